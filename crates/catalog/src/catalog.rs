@@ -1,0 +1,56 @@
+//! A compiled catalog. Its graph's root is `{document, operations, terms}`.
+
+use std::cell::OnceCell;
+
+use rustc_hash::FxHashMap;
+
+use crate::graph::{self, FormatError, Node, StringId, Value};
+use crate::operation::Operation;
+
+pub struct Catalog {
+    bytes: Vec<u8>,
+    schema_names: OnceCell<FxHashMap<Node, StringId>>,
+}
+
+/// The resolved document in a catalog's bytes, for a reader whose host has verified them.
+pub fn document_of(bytes: &[u8]) -> Result<Value<'_>, FormatError> {
+    Ok(graph::open_unverified(bytes)?.at("document"))
+}
+
+impl Catalog {
+    pub fn open(bytes: Vec<u8>) -> Result<Self, FormatError> {
+        graph::open(&bytes)?;
+        Ok(Self { bytes, schema_names: OnceCell::new() })
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub(crate) fn root(&self) -> Value<'_> {
+        graph::open_unverified(&self.bytes).expect("`open` checked the header")
+    }
+
+    /// The OpenAPI document, with every `$ref` resolved.
+    pub fn document(&self) -> Value<'_> {
+        self.root().at("document")
+    }
+
+    pub fn operations(&self) -> impl Iterator<Item = Operation<'_>> {
+        self.root().at("operations").items().filter_map(Operation::from_row)
+    }
+
+    /// The name under `components.schemas` of a schema that equals this one.
+    pub(crate) fn schema_name(&self, schema: Value<'_>) -> Option<&str> {
+        let document = self.document();
+        let names = self.schema_names.get_or_init(|| {
+            let schemas = document.at("components").at("schemas").as_object();
+            let mut names = FxHashMap::default();
+            for (name, schema) in schemas.into_iter().flat_map(|schemas| schemas.iter()) {
+                names.entry(schema.node()).or_insert(name);
+            }
+            names
+        });
+        names.get(&schema.node()).map(|&name| document.graph().string(name))
+    }
+}

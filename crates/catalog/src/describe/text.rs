@@ -1,0 +1,51 @@
+//! Putting a description's own words into TypeScript so that they stay text.
+
+use std::borrow::Cow;
+
+/// A double-quoted literal.
+pub(super) fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+fn is_identifier_character(character: char) -> bool {
+    character.is_ascii_alphanumeric() || matches!(character, '_' | '$')
+}
+
+pub(super) fn property_key(name: &str) -> Cow<'_, str> {
+    let starts_well = name.starts_with(|first: char| !first.is_ascii_digit());
+    if starts_well && name.chars().all(is_identifier_character) {
+        name.into()
+    } else {
+        quoted(name).into()
+    }
+}
+
+/// `A Record` and `a_record` are both `ARecord`.
+pub(super) fn type_name(words: &str) -> String {
+    let mut name = String::new();
+    for word in words.split(|character: char| !character.is_ascii_alphanumeric()) {
+        let (first, rest) = word.split_at(word.len().min(1));
+        name.extend([&first.to_ascii_uppercase(), rest]);
+    }
+    if name.starts_with(|first: char| first.is_ascii_alphabetic()) {
+        name
+    } else {
+        format!("T{name}")
+    }
+}
+
+/// One line for a `//` comment: as many whole sentences as fit, or else a cut one.
+pub(super) fn remark(text: &str, max_bytes: usize) -> String {
+    let mut line = String::new();
+    for word in text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|w| !w.is_empty())
+    {
+        if line.len() + word.len() > max_bytes {
+            return match line.rfind(". ") {
+                Some(end) => line[..=end].to_owned(),
+                None => format!("{}…", line.trim_end()),
+            };
+        }
+        line.extend([word, " "]);
+    }
+    line.trim_end().to_owned()
+}

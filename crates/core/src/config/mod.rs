@@ -1,0 +1,107 @@
+//! `codemode.toml` as the operator writes it, and the [`Manifest`] that the build makes of it.
+
+mod limits;
+mod manifest;
+mod names;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+pub use limits::{LimitOverrides, Limits, Plan};
+pub(crate) use manifest::is_loopback;
+pub use manifest::{BaseUrl, Manifest, Source};
+pub use names::{IdentityPattern, Origin, SecretName, SourceName};
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Config {
+    #[serde(default)]
+    pub plan: Plan,
+    #[serde(default)]
+    pub access: Access,
+    #[serde(default)]
+    pub limits: LimitOverrides,
+    #[serde(default)]
+    pub sources: IndexMap<SourceName, SourceConfig>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Access {
+    /// The Cloudflare identities that are admitted.
+    pub allow: Vec<IdentityPattern>,
+    /// Web pages, besides the Worker's own, that may call it from a browser.
+    pub origins: Vec<Origin>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SourceConfig {
+    /// A URL, or a path from the configuration's folder.
+    pub openapi: String,
+    pub base_url: Option<BaseUrl>,
+    pub profile: Option<Profile>,
+    pub auth: Option<Auth>,
+    #[serde(default)]
+    pub allow: Vec<IdentityPattern>,
+    #[serde(default)]
+    pub allow_read: Vec<IdentityPattern>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Profile {
+    Cloudflare,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Auth {
+    /// Each caller's own Cloudflare credential.
+    Caller,
+    /// The operator's secret of this name.
+    Bearer(SecretName),
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ConfigError {
+    #[error("there is no source. Add a [sources.NAME] table with `openapi = \"FILE_OR_URL\"`")]
+    NoSource,
+    #[error("sources.{0}: `auth = \"caller\"` needs `profile = \"cloudflare\"`")]
+    CallerWithoutProfile(String),
+    #[error(
+        "sources.{0}: `allow` and `allow_read` say who may use a secret, and this source has none. \
+         It is open to every caller that [access] admits"
+    )]
+    AllowWithoutSecret(String),
+    #[error(
+        "`allow` lists Cloudflare identities, but no source has `profile = \"cloudflare\"` to check them with"
+    )]
+    AllowWithoutProfile,
+    #[error("limits.{name} is {value}, and must be from {least} to {most}")]
+    Limit { name: &'static str, value: u64, least: u64, most: u64 },
+}
+
+impl Config {
+    /// The checks that span several keys. The others are made as each value is read.
+    pub fn check(&self) -> Result<(), ConfigError> {
+        if self.sources.is_empty() {
+            return Err(ConfigError::NoSource);
+        }
+        let mut lists_identities = !self.access.allow.is_empty();
+        for (name, source) in &self.sources {
+            if source.auth == Some(Auth::Caller) && source.profile.is_none() {
+                return Err(ConfigError::CallerWithoutProfile(name.to_string()));
+            }
+            let has_list = !source.allow.is_empty() || !source.allow_read.is_empty();
+            if has_list && !matches!(source.auth, Some(Auth::Bearer(_))) {
+                return Err(ConfigError::AllowWithoutSecret(name.to_string()));
+            }
+            lists_identities |= has_list;
+        }
+        if lists_identities && self.sources.values().all(|source| source.profile.is_none()) {
+            return Err(ConfigError::AllowWithoutProfile);
+        }
+        self.limits.resolve(self.plan).map(drop)
+    }
+}

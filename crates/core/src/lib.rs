@@ -1,0 +1,21 @@
+//! Everything that the Worker does, with nothing of the Workers runtime in it.
+//!
+//! A request goes `server` → `access` → `mcp` → `run`, which steps the program in the `sandbox`
+//! and sends its calls `upstream`. The runtime is behind [`Platform`] and [`Machine`].
+
+mod access;
+mod body;
+mod catalogs;
+pub mod config;
+mod mcp;
+mod memo;
+mod platform;
+mod room;
+mod run;
+mod sandbox;
+mod server;
+mod upstream;
+
+pub use platform::{Body, Platform, PlatformError};
+pub use sandbox::{Answered, Machine, Messenger, Oversized, Trap};
+pub use server::Server;

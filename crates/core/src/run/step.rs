@@ -1,0 +1,158 @@
+//! Answering the engine's messages during one step. They have no effect until the step is over.
+
+use codemode_wire::{Answer, Call, Encoding, Message, Tool};
+
+use super::logs::Logs;
+use super::lookups::Lookups;
+use super::stop::Stop;
+use crate::body::Held;
+use crate::sandbox::Payload;
+use crate::server::Server;
+use crate::{Answered, Messenger, Oversized};
+
+/// The host's work in the engine's units, so that the CPU limit covers it.
+const MESSAGE_COST: u64 = 2000;
+const DESCRIBE_COST: u64 = 30_000;
+const CATALOG_BYTES_PER_UNIT: u64 = 64;
+
+/// All of a message but its payload: a path, a query and headers at the most.
+const MAX_HEADER_BYTES: usize = 128 * 1024;
+const MAX_NOTICES: usize = 8;
+
+pub(super) struct Settled {
+    pub failed: bool,
+    pub text: String,
+}
+
+/// What a step did.
+pub(super) struct Effects {
+    pub logs: Logs,
+    pub notices: Vec<String>,
+    pub calls: Vec<(Call, Held)>,
+    pub settled: Option<Settled>,
+    /// `Some` once the step has ended in good order, with the delay of the next timer.
+    pub idle: Option<Option<u64>>,
+    /// Why the host cut the step short.
+    pub halt: Option<Stop>,
+}
+
+pub(super) struct Step<'a> {
+    pub server: &'a Server,
+    pub lookups: &'a Lookups<'a>,
+    pub tool: Tool,
+    pub calls_left: usize,
+    pub effects: Effects,
+}
+
+impl Effects {
+    pub fn new(logs: Logs) -> Self {
+        Self { logs, notices: Vec::new(), calls: Vec::new(), settled: None, idle: None, halt: None }
+    }
+}
+
+type Reply = Result<(Encoding, Payload), String>;
+
+fn nothing() -> Reply {
+    Ok((Encoding::Null, Payload::Bytes(Vec::new())))
+}
+
+fn text(encoding: Encoding, text: String) -> (Encoding, Payload) {
+    (encoding, Payload::Bytes(text.into_bytes()))
+}
+
+impl Messenger for Step<'_> {
+    fn max_bytes(&self) -> usize {
+        let limits = &self.server.manifest.limits;
+        limits.request_bytes.max(4 * limits.output_characters).max(MAX_HEADER_BYTES)
+    }
+
+    fn answer(
+        &mut self,
+        header: Result<Vec<u8>, Oversized>,
+        payload: Result<Vec<u8>, Oversized>,
+    ) -> Option<Answered> {
+        let header = header.ok().filter(|header| header.len() <= MAX_HEADER_BYTES);
+        let mut cost = MESSAGE_COST + header.as_ref().map_or(0, Vec::len) as u64;
+        let reply = match header.map(|header| serde_json::from_slice(&header)) {
+            None => {
+                Err(format!("The arguments, apart from `body`, are over {MAX_HEADER_BYTES} bytes."))
+            }
+            Some(Err(error)) => Err(format!("The arguments cannot be read: {error}")),
+            Some(Ok(message)) => {
+                let reading_all = self.lookups.catalog_bytes() as u64 / CATALOG_BYTES_PER_UNIT;
+                cost += match &message {
+                    Message::Search { .. } => reading_all,
+                    Message::Describe { .. } => DESCRIBE_COST,
+                    _ => payload.as_ref().map_or(0, Vec::len) as u64 / 8,
+                };
+                let searches_on_failure = matches!(message, Message::Describe { .. });
+                let reply = self.handle(message, payload);
+                cost += if searches_on_failure && reply.is_err() { 8 * reading_all } else { 0 };
+                reply
+            }
+        };
+        let (answer, payload) = match reply {
+            Ok((encoding, payload)) => (Answer::Value(encoding), payload),
+            Err(message) => (Answer::Error(message), Payload::Bytes(Vec::new())),
+        };
+        let header = serde_json::to_vec(&answer).expect("an answer is JSON");
+        self.effects.halt.is_none().then_some(Answered { header, payload, cost })
+    }
+}
+
+impl Step<'_> {
+    fn handle(&mut self, message: Message, payload: Result<Vec<u8>, Oversized>) -> Reply {
+        let output_characters = self.server.manifest.limits.output_characters;
+        let printed = |payload: Result<Vec<u8>, _>| {
+            String::from_utf8_lossy(&payload.unwrap_or_default())
+                .chars()
+                .take(output_characters)
+                .collect::<String>()
+        };
+        match message {
+            Message::Catalog { source } => {
+                return Ok((Encoding::Bytes, Payload::Catalog(self.lookups.catalog(&source)?)));
+            }
+            Message::Search { words, options } => {
+                return Ok(text(Encoding::Json, self.lookups.search(&words, options)?.to_string()));
+            }
+            Message::Describe { id, options } => {
+                return Ok(text(Encoding::Text, self.lookups.describe(&id, options)?));
+            }
+            Message::AccountId {} => {
+                return Ok(text(Encoding::Text, self.lookups.account_id.clone()?));
+            }
+            Message::Call(call) => self.call(call, payload)?,
+            Message::Log {} => self.effects.logs.add(&printed(payload)),
+            Message::Notice {} if self.effects.notices.len() < MAX_NOTICES => {
+                self.effects.notices.push(printed(payload))
+            }
+            Message::Notice {} => {}
+            Message::Settled { failed } => {
+                self.effects.settled = Some(Settled { failed, text: printed(payload) })
+            }
+            Message::Idle { timer_ms } => self.effects.idle = Some(timer_ms),
+        }
+        nothing()
+    }
+
+    fn call(&mut self, call: Call, payload: Result<Vec<u8>, Oversized>) -> Result<(), String> {
+        if self.tool != Tool::Execute {
+            return Err("Only the execute tool can call a source.".into());
+        }
+        let limit = self.server.manifest.limits.request_bytes;
+        let body = payload.and_then(|body| {
+            if body.len() > limit { Err(Oversized(body.len())) } else { Ok(body) }
+        });
+        let body = body.map_err(|Oversized(bytes)| {
+            format!("Not sent: request size limit of {limit} bytes exceeded (`request_bytes`). This body has {bytes}.")
+        })?;
+        let body = Held::adopt(&self.server.traffic, body)
+            .map_err(|_| "Not sent: the server is busy, with too many large bodies waiting. Send fewer at once.")?;
+        if self.effects.calls.len() == self.calls_left {
+            self.effects.halt = Some(Stop::UpstreamCalls);
+        }
+        self.effects.calls.push((call, body));
+        Ok(())
+    }
+}

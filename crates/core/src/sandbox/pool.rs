@@ -1,0 +1,126 @@
+//! Any number of programs on two instances of the engine.
+//!
+//! Wasm memory never shrinks, so an instance for each program would soon fill the isolate. But a
+//! program needs one only during a step. While it waits, it stays in the main instance until
+//! another wants that, and is then parked as an image of the memory that it uses.
+//!
+//! A program too large to park keeps the main instance. Others then step in a small spare one. A
+//! step that outgrows the spare has changed nothing outside it, and is run again later.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::HashMap;
+
+use super::{Machine, Trap};
+use crate::room::{Lease, Room};
+
+const SPARE_BYTES: usize = 10 << 20;
+const PARKING_BYTES: usize = 14 << 20;
+
+struct Parked {
+    image: Vec<u8>,
+    lease: Lease,
+}
+
+pub(crate) struct Pool {
+    main: Box<dyn Machine>,
+    main_bytes: usize,
+    occupant: Cell<Option<u64>>,
+    spare: OnceCell<Box<dyn Machine>>,
+    new_machine: fn(usize) -> Box<dyn Machine>,
+    parked: RefCell<HashMap<u64, Parked>>,
+    parking: Room,
+    tickets: Cell<u64>,
+}
+
+/// One program's claim on the pool. Dropping it forgets the program.
+pub(crate) struct Ticket<'a> {
+    pool: &'a Pool,
+    id: u64,
+    fits_spare: bool,
+}
+
+impl Pool {
+    pub fn new(main_bytes: usize, new_machine: fn(usize) -> Box<dyn Machine>) -> Self {
+        Self {
+            main: new_machine(main_bytes),
+            main_bytes,
+            occupant: Cell::new(None),
+            spare: OnceCell::new(),
+            new_machine,
+            parked: RefCell::default(),
+            parking: Room::new(PARKING_BYTES),
+            tickets: Cell::new(0),
+        }
+    }
+
+    pub fn ticket(&self) -> Ticket<'_> {
+        let id = self.tickets.replace(self.tickets.get() + 1);
+        Ticket { pool: self, id, fits_spare: true }
+    }
+
+    /// Parks `id`, which is in `machine`, in the room that `lease` has or can get.
+    fn park(&self, id: u64, machine: &dyn Machine, mut lease: Lease) -> Result<(), Lease> {
+        if lease.resize(machine.image_bytes()).is_err() {
+            return Err(lease);
+        }
+        self.parked.borrow_mut().insert(id, Parked { image: machine.save(), lease });
+        Ok(())
+    }
+}
+
+impl Ticket<'_> {
+    /// Runs `step` with this program in a machine. `None` if there is no room for that now, in
+    /// which case whatever `step` returned is void. `step` says whether the program goes on.
+    pub fn try_step<T>(
+        &mut self,
+        step: impl FnOnce(&dyn Machine) -> (Result<bool, Trap>, T),
+    ) -> Option<T> {
+        let pool = self.pool;
+        if pool.occupant.get() == Some(self.id) {
+            return Some(step(&*pool.main).1);
+        }
+        let (image, lease) = match pool.parked.borrow_mut().remove(&self.id) {
+            Some(Parked { image, lease }) => (Some(image), lease),
+            None => (None, pool.parking.empty_lease()),
+        };
+        // This program's place in the parking can go to the one that it displaces.
+        let vacated = pool.occupant.get().map(|occupant| pool.park(occupant, &*pool.main, lease));
+        let Some(Err(mut lease)) = vacated else {
+            pool.occupant.set(Some(self.id));
+            pool.main.load(image.as_deref());
+            drop(image);
+            return Some(step(&*pool.main).1);
+        };
+
+        // With the parking full of small programs, waiting is better than running a step in vain.
+        let is_blocked = pool.main.image_bytes() > PARKING_BYTES / 4;
+        let spare_bytes = SPARE_BYTES.min(pool.main_bytes);
+        self.fits_spare &= image.as_ref().is_none_or(|image| image.len() < spare_bytes - (1 << 20));
+        if is_blocked && self.fits_spare {
+            let spare = &**pool.spare.get_or_init(|| (pool.new_machine)(spare_bytes));
+            spare.load(image.as_deref());
+            match step(spare) {
+                (Err(Trap::OutOfMemory), _) => {}
+                (Ok(true), result) => match pool.park(self.id, spare, lease) {
+                    Ok(()) => return Some(result),
+                    Err(kept) => lease = kept,
+                },
+                (_, result) => return Some(result),
+            }
+            self.fits_spare = false;
+        }
+        if let Some(image) = image {
+            pool.parked.borrow_mut().insert(self.id, Parked { image, lease });
+        }
+        None
+    }
+}
+
+impl Drop for Ticket<'_> {
+    fn drop(&mut self) {
+        self.pool.parked.borrow_mut().remove(&self.id);
+        if self.pool.occupant.get() == Some(self.id) {
+            self.pool.occupant.set(None);
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! The error that a call throws: what the API said, and what to do about it.
+
+use codemode_wire::Encoding;
+use http::{StatusCode, header};
+use serde_json::value::RawValue;
+
+use super::cloudflare;
+use super::json::{Members, for_each_item};
+use super::reply::{Fields, Reply, raw};
+use super::request::Outgoing;
+
+const MAX_DETAIL_BYTES: usize = 1000;
+const MAX_BODY_BYTES: usize = 64 * 1024;
+const MAX_ERRORS_READ: usize = 20;
+
+pub(crate) enum CallError {
+    /// Ends the program: a loop that caught this would only go on failing.
+    OutOfCalls,
+    Failed(Failure),
+}
+
+impl From<Failure> for CallError {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+pub(crate) struct Failure {
+    message: String,
+    fields: Box<Fields>,
+}
+
+fn shortened(text: &str) -> String {
+    let text = text.split_whitespace().take(MAX_DETAIL_BYTES).collect::<Vec<_>>().join(" ");
+    let end = text.floor_char_boundary(MAX_DETAIL_BYTES);
+    if end < text.len() { format!("{}…", &text[..end]) } else { text }
+}
+
+impl Failure {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), fields: Box::default() }
+    }
+
+    /// `what_happened` continues a sentence that starts with the method and the path.
+    pub(super) fn of_request(outgoing: &Outgoing<'_>, what_happened: &str) -> Self {
+        // The query of a URL elsewhere is often a signature.
+        let elsewhere =
+            || format!("{}{}", outgoing.url.origin().ascii_serialization(), outgoing.url.path());
+        let (method, path) =
+            (outgoing.method.as_str(), outgoing.path().map_or_else(elsewhere, str::to_owned));
+        let fields = Fields::from([("method".into(), raw(method)), ("path".into(), raw(&path))]);
+        Self {
+            message: format!("{method} {} {what_happened}", shortened(&path)),
+            fields: fields.into(),
+        }
+    }
+
+    pub(super) fn with_status(mut self, status: StatusCode) -> Self {
+        self.fields.insert("status".into(), raw(status.as_u16()));
+        self
+    }
+
+    pub(super) fn of_reply(outgoing: &Outgoing<'_>, reply: &Reply) -> Self {
+        let (details, codes) = details(reply);
+        let status = reply.status.to_string().replace(" <unknown status code>", "");
+        let sentences =
+            [Some(format!("failed with {status}{details}.")), advice(outgoing, reply, &codes)];
+        let mut failure = Self::of_request(
+            outgoing,
+            &sentences.into_iter().flatten().collect::<Vec<_>>().join(" "),
+        );
+        for (name, value) in reply.fields() {
+            failure.fields.entry(name).or_insert(value);
+        }
+        let body = &reply.body.bytes[..reply.body.bytes.len().min(MAX_BODY_BYTES)];
+        let body =
+            serde_json::from_slice(body).unwrap_or_else(|_| raw(String::from_utf8_lossy(body)));
+        failure.fields.insert("body".into(), body);
+        failure
+    }
+
+    pub fn into_fields(mut self) -> Box<RawValue> {
+        self.fields.insert("message".into(), raw(self.message));
+        raw(self.fields)
+    }
+}
+
+/// The API's own words after a colon, and its error codes.
+fn details(reply: &Reply) -> (String, Vec<String>) {
+    let (mut sentences, mut codes) = (Vec::new(), Vec::new());
+    let mut unread: Vec<&str> =
+        reply.envelope.get("errors").map(|errors| errors.get()).into_iter().collect();
+    while let Some(list) = unread.pop() {
+        for_each_item(list, |error| {
+            if sentences.len() == MAX_ERRORS_READ {
+                return;
+            }
+            let members = Members::of(error).unwrap_or_default();
+            let mut sentence = members.text("message").unwrap_or_else(|| error.to_owned());
+            if let Some(pointer) =
+                members.object("source").and_then(|source| source.text("pointer"))
+            {
+                sentence += &format!(" at {pointer}");
+            }
+            if let Some(code) = members.text("code") {
+                sentence += &format!(" (code {code})");
+                codes.push(code);
+            }
+            sentences.push(sentence);
+            unread.extend(members.get("error_chain"));
+        });
+    }
+    if sentences.is_empty() && reply.encoding != Encoding::Bytes {
+        sentences.push(
+            String::from_utf8_lossy(
+                &reply.body.bytes[..reply.body.bytes.len().min(MAX_BODY_BYTES)],
+            )
+            .into_owned(),
+        );
+    }
+    match shortened(&sentences.join("; ")).trim_end_matches('.') {
+        "" => (String::new(), codes),
+        details => (format!(": {details}"), codes),
+    }
+}
+
+fn advice(outgoing: &Outgoing<'_>, reply: &Reply, codes: &[String]) -> Option<String> {
+    let has_code = |test: fn(&str) -> bool| {
+        outgoing.source.is_cloudflare() && codes.iter().any(|code| test(code))
+    };
+    let header = |name| reply.headers.get(name)?.to_str().ok();
+    let status = reply.status.as_u16();
+    if status == 429 {
+        let wait = header(header::RETRY_AFTER)
+            .map(|wait| format!(" Retry-After is {wait}."))
+            .unwrap_or_default();
+        return Some(format!("It could not be retried within this call's limits.{wait}"));
+    }
+    if reply.status.is_redirection() {
+        return Some(
+            "The redirect was not followed. Its target is in the error's `headers.location`."
+                .into(),
+        );
+    }
+    if status >= 500 && super::policy::is_write(outgoing) {
+        return Some("The write may have happened even so: check before you repeat it.".into());
+    }
+    let operation = outgoing.operation();
+    let has_no_route = matches!(status, 404 | 405) || has_code(cloudflare::is_unknown_route_code);
+    if has_no_route && operation.is_none() {
+        let nearest =
+            outgoing.catalog.as_ref()?.nearest_route(outgoing.method.as_str(), outgoing.path()?)?;
+        return Some(format!("The description has no such route. The nearest is {}", nearest.id()));
+    }
+    let is_refusal = matches!(status, 401 | 403) || has_code(cloudflare::is_refusal_code);
+    let permissions = operation.filter(|_| is_refusal)?.permissions();
+    (!permissions.is_empty()).then(|| {
+        format!("The token needs the permission {}, for this resource.", permissions.join(" or "))
+    })
+}

@@ -1,0 +1,159 @@
+//! The record of a program's writes, which survives whatever happens to the program.
+
+use http::{Method, StatusCode};
+
+use super::json::{Members, for_each_item};
+use super::reply::Reply;
+use super::request::Outgoing;
+
+const MAX_PATH_BYTES: usize = 300;
+const MAX_IDS: usize = 20;
+const MAX_ID_BYTES: usize = 80;
+const MAX_NOTICES: usize = 5;
+const ID_NAMES: [&str; 6] = ["id", "uuid", "uid", "sid", "operation_id", "queue_id"];
+
+#[derive(Clone, Copy)]
+pub(super) struct Entry(usize);
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Fate {
+    NotSent,
+    /// Sent, with no answer.
+    Unknown,
+    Done(StatusCode),
+    Refused(StatusCode),
+    /// The server failed, perhaps after it had done the work.
+    Doubtful(StatusCode),
+}
+
+impl Fate {
+    pub fn of_status(status: StatusCode) -> Self {
+        match status.as_u16() {
+            200..300 | 303 => Self::Done(status),
+            300..=302 | 500.. => Self::Doubtful(status),
+            _ => Self::Refused(status),
+        }
+    }
+}
+
+struct Write {
+    request: String,
+    method: Method,
+    fate: Fate,
+    ids: Vec<String>,
+    is_open: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Journal {
+    writes: Vec<Write>,
+    notices: Vec<String>,
+}
+
+impl Journal {
+    pub(super) fn open(&mut self, outgoing: &Outgoing<'_>, names_source: bool) -> Entry {
+        let query = outgoing.url.query().map(|query| format!("?{query}")).unwrap_or_default();
+        let mut request =
+            format!("{} {}{query}", outgoing.method, outgoing.path().unwrap_or_default());
+        request.truncate(request.floor_char_boundary(MAX_PATH_BYTES));
+        if names_source {
+            request = format!("{}: {request}", outgoing.source.name);
+        }
+        let method = outgoing.method.clone();
+        self.writes.push(Write {
+            request,
+            method,
+            fate: Fate::NotSent,
+            ids: Vec::new(),
+            is_open: true,
+        });
+        Entry(self.writes.len() - 1)
+    }
+
+    /// The GET that follows a 303 has another method, and says nothing about the write.
+    pub(super) fn record(&mut self, entry: Option<Entry>, method: &Method, fate: Fate) {
+        if let Some(write) =
+            entry.map(|Entry(index)| &mut self.writes[index]).filter(|write| write.method == method)
+        {
+            write.fate = fate;
+        }
+    }
+
+    pub(super) fn answered(&mut self, entry: Option<Entry>, reply: &Reply) {
+        let Some(write) = entry.map(|Entry(index)| &mut self.writes[index]) else { return };
+        if reply.succeeded {
+            collect_ids(reply.json(), 2, &mut write.ids);
+        } else if write.fate == Fate::Done(reply.status) {
+            write.fate = Fate::Refused(reply.status);
+        }
+    }
+
+    pub(super) fn close(&mut self, entry: Option<Entry>) {
+        entry.into_iter().for_each(|Entry(index)| self.writes[index].is_open = false);
+    }
+
+    pub(super) fn has_open_writes(&self, counting_unsent: bool) -> bool {
+        let has_gone_out = |write: &Write| !matches!(write.fate, Fate::NotSent | Fate::Refused(_));
+        self.writes.iter().any(|write| write.is_open && (counting_unsent || has_gone_out(write)))
+    }
+
+    pub(super) fn notice(&mut self, notice: String) {
+        if self.notices.len() < MAX_NOTICES && !self.notices.contains(&notice) {
+            self.notices.push(notice);
+        }
+    }
+
+    pub fn notices(&self) -> Vec<String> {
+        self.notices.clone()
+    }
+
+    /// Empty if the program asked for none.
+    pub fn writes(&self) -> String {
+        let headings = [
+            "Completed writes:",
+            "Writes whose outcome is unknown. Check before you repeat them:",
+            "Writes that the API refused:",
+            "Writes that were not sent:",
+        ];
+        let mut groups = headings.map(|heading| vec![heading.to_owned()]);
+        for Write { request, fate, ids, .. } in &self.writes {
+            let (group, status) = match fate {
+                Fate::Done(status) => (0, Some(status)),
+                Fate::Unknown => (1, None),
+                Fate::Doubtful(status) => (1, Some(status)),
+                Fate::Refused(status) => (2, Some(status)),
+                Fate::NotSent => (3, None),
+            };
+            let status = status.map(|status| format!(" → {}", status.as_u16())).unwrap_or_default();
+            // One that is in the path already would only repeat it.
+            let mut ids: Vec<_> = ids
+                .iter()
+                .filter(|id| !request.ends_with(&format!("/{id}")))
+                .map(String::as_str)
+                .collect();
+            ids.get_mut(MAX_IDS).into_iter().for_each(|last| *last = "and more");
+            let ids =
+                if ids.is_empty() { String::new() } else { format!(", id {}", ids.join(", ")) };
+            groups[group].push(format!("- {request}{status}{ids}"));
+        }
+        let groups: Vec<_> =
+            groups.iter().filter(|lines| lines.len() > 1).map(|lines| lines.join("\n")).collect();
+        groups.join("\n")
+    }
+}
+
+/// A result's own id, or else those of what it lists, as a batch's reply does.
+fn collect_ids(json: &str, depth: usize, ids: &mut Vec<String>) {
+    if ids.len() > MAX_IDS {
+        return;
+    }
+    if let Some(members) = Members::of(json) {
+        if let Some(id) = ID_NAMES.iter().find_map(|name| members.text(name)) {
+            ids.push(id[..id.floor_char_boundary(MAX_ID_BYTES)].escape_debug().to_string());
+        } else if depth > 0 {
+            members.0.iter().for_each(|(_, member)| collect_ids(member.get(), depth - 1, ids));
+        }
+    } else if depth > 0 {
+        for_each_item(json, |item| collect_ids(item, depth - 1, ids));
+    }
+}

@@ -1,0 +1,115 @@
+// A program's life: it starts, receives events, and settles.
+
+/**
+ * @param {import("./native.js").Native} native
+ * @returns {import("./native.js").Runtime}
+ */
+export default (native) => {
+  const REJECTIONS_SHOWN = 3;
+  // Taken now, because the program may replace them.
+  const { stringify } = JSON;
+  const { assign } = Object;
+
+  /** @type {Record<string, any>} */
+  const loaded = Object.create(null);
+  /** @type {Map<unknown, unknown>} */
+  const unhandled = new Map();
+  let rejectionsShown = 0;
+  let settled = false;
+
+  /** @type {import("./native.js").Kit} */
+  const kit = {
+    native,
+    settings: { tool: "search", sources: [], outputCharacters: 0 },
+    use: (name) => (loaded[name] ??= native.script(name)(kit)),
+    used: (name) => loaded[name],
+    send: (message, payload) =>
+      native.send(native.stringify(message) ?? stringify(message), payload),
+    borrow(name, ...args) {
+      const answer = native.borrow(stringify([name, ...args]));
+      if ("value" in answer) return answer.value;
+      throw new (answer.name === "RangeError" ? RangeError : TypeError)(answer.message);
+    },
+    print: (value, limit) => native.print(value, limit, kit.use("present")),
+    fail(error) {
+      const text = kit.use("errors").explain(error);
+      if (settled) notice(`After the program ended, this was thrown: ${text}`);
+      else settle(true, text);
+    },
+  };
+
+  /** @param {string} text */
+  const notice = (text) => native.send('{"notice":{}}', text);
+
+  /**
+   * @param {boolean} failed
+   * @param {string} text
+   */
+  function settle(failed, text) {
+    settled = true;
+    native.send(`{"settled":{"failed":${failed}}}`, text);
+  }
+
+  /** @param {string} program */
+  async function run(program) {
+    try {
+      let value = await native.compile(program)();
+      if (typeof value === "function") value = await value();
+      if (settled) return;
+      const limit = kit.settings.outputCharacters;
+      const { text, cuts } = kit.print(value, limit);
+      settle(false, text);
+      if (value === undefined) notice("The program returned nothing. Use `return` for a result.");
+      if (cuts) {
+        notice(
+          `The result was cut to the output limit of ${limit} characters. Missing: ${cuts}. ` +
+            "Filter or summarise in the program to see the rest.",
+        );
+      }
+    } catch (error) {
+      kit.fail(error);
+    }
+  }
+
+  // What most programs need goes into the snapshot. The rest is compiled on first use.
+  for (const name of /** @type {const} */ (["builtins", "present", "calls", "body", "codemode"])) {
+    kit.use(name);
+  }
+  const globals = kit.use("globals");
+
+  return {
+    receive({ start, resolve, reject }, payload, isReadable) {
+      if (start) {
+        assign(kit.settings, start);
+        globals.addSources();
+        void run(payload);
+      } else if (resolve && isReadable) {
+        kit.use("calls").resolve(resolve.id, resolve.fields, payload);
+      } else if (resolve) {
+        const message = `The call succeeded, but its reply cannot be read: ${payload.message}`;
+        kit.use("calls").reject(resolve.id, { message });
+      } else if (reject) {
+        kit.use("calls").reject(reject.id, reject.fields);
+      } else {
+        kit.use("timers").fire();
+      }
+    },
+
+    rest() {
+      // Until then, a program may still get round to awaiting them.
+      if (settled && unhandled.size > 0) {
+        for (const reason of unhandled.values()) {
+          if (rejectionsShown++ >= REJECTIONS_SHOWN) break;
+          notice(`A promise that nothing awaited failed: ${kit.use("errors").explain(reason)}`);
+        }
+        unhandled.clear();
+      }
+      native.send(`{"idle":{"timerMs":${kit.used("timers")?.nextDelay() ?? null}}}`);
+    },
+
+    track(promise, reason, handled) {
+      if (handled) unhandled.delete(promise);
+      else unhandled.set(promise, reason);
+    },
+  };
+};

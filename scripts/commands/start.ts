@@ -1,0 +1,74 @@
+// npm start -- [--config FILE] [--port N]
+import { randomBytes } from "node:crypto";
+import { existsSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { parseArgs, parseEnv } from "node:util";
+import { startDemo } from "../../demo/start.ts";
+import { buildSite, fromUsersFolder, printProgress, temporaryFolder } from "../lib/build.ts";
+import { ROOT, UserError, reportFailure } from "../lib/process.js";
+import { serve } from "../lib/serve.ts";
+
+const MIN_KEY_CHARACTERS = 32;
+
+/** The environment comes first, then `.dev.vars` beside the configuration, then the checkout's. */
+function availableSecrets(config: string): Record<string, string | undefined> {
+  const files = [ROOT, dirname(config)]
+    .map((folder) => join(folder, ".dev.vars"))
+    .filter(existsSync);
+  const fromFiles = files.map((file) => parseEnv(new TextDecoder().decode(readFileSync(file))));
+  return Object.assign({}, ...fromFiles, process.env);
+}
+
+/** Only the secrets that the sources name reach the Worker. */
+function secretsFor(
+  site: string,
+  available: Record<string, string | undefined>,
+): Record<string, string> {
+  const manifest: { sources: { name: string; auth: { bearer?: string } | null }[] } = JSON.parse(
+    readFileSync(join(site, "manifest.txt"), "utf8"),
+  );
+  const secrets: Record<string, string> = {};
+  for (const { name, auth } of manifest.sources) {
+    if (!auth?.bearer) continue;
+    const value = available[auth.bearer];
+    if (value) secrets[auth.bearer] = value;
+    else
+      console.error(
+        `${name}: warning: calls will fail until ${auth.bearer} is in the environment or .dev.vars`,
+      );
+  }
+  return secrets;
+}
+
+async function start(): Promise<void> {
+  const { values } = parseArgs({
+    options: { config: { type: "string" }, port: { type: "string", default: "8790" } },
+  });
+  if (!/^\d+$/.test(values.port) || Number(values.port) > 65_535) {
+    throw new UserError(`--port must be a number up to 65535, and is "${values.port}"`);
+  }
+  const site = temporaryFolder();
+  const demo = values.config === undefined ? await startDemo(site) : undefined;
+  const config = demo?.config ?? fromUsersFolder(values.config!);
+  const available = { ...availableSecrets(config), ...demo?.secrets };
+  const key = available.ACCESS_KEY?.trim() || randomBytes(24).toString("hex");
+  if (key.length < MIN_KEY_CHARACTERS) {
+    throw new UserError(`ACCESS_KEY must have at least ${MIN_KEY_CHARACTERS} characters`);
+  }
+
+  await buildSite(config, site, printProgress);
+  const { url } = await serve(
+    site,
+    { ...secretsFor(site, available), ACCESS_KEY: key },
+    Number(values.port),
+  );
+  if (demo)
+    console.log(
+      "\nServing the DEMO API: made-up data in memory, not Cloudflare. For real sources, use --config.",
+    );
+  console.log(`\n  MCP URL:     ${new URL("/mcp", url)}\n  Bearer key:  ${key}\n`);
+}
+
+// An orderly exit stops workerd and removes the temporary folder.
+for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => process.exit(0));
+await start().catch(reportFailure);

@@ -1,0 +1,30 @@
+// npm test -- [FILE...]
+import { buildWorker } from "../lib/build.ts";
+import { reportFailure, run } from "../lib/process.js";
+
+const files = process.argv.slice(2);
+const offline = {
+  WRANGLER_SEND_METRICS: "false",
+  WRANGLER_HIDE_BANNER: "true",
+  CLOUDFLARE_CF_FETCH_ENABLED: "false",
+};
+
+try {
+  await buildWorker();
+  if (files.length === 0)
+    await run("cargo", ["test", "--locked", "--workspace", "--exclude", "codemode-worker"]);
+  const patterns = files.length > 0 ? files : ["tests/*.test.ts"];
+  await run(
+    "node",
+    [
+      "--test",
+      "--test-reporter=spec",
+      "--test-concurrency=2",
+      "--test-timeout=600000",
+      ...patterns,
+    ],
+    offline,
+  );
+} catch (error) {
+  reportFailure(error);
+}

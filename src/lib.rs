@@ -1,0 +1,47 @@
+//! The Worker: `codemode-core`, given the Workers runtime and the engine module.
+
+mod abandoned;
+mod convert;
+mod platform;
+mod sandbox;
+
+use codemode_core::Server;
+use wasm_bindgen::prelude::*;
+use worker::{Context, Env, event};
+
+use platform::Workers;
+
+#[wasm_bindgen]
+extern "C" {
+    /// Set by `entry/bundle.js`.
+    #[wasm_bindgen(thread_local_v2, js_namespace = codemodeBundle, js_name = manifest)]
+    static MANIFEST: worker::js_sys::JsString;
+}
+
+thread_local! {
+    static SERVER: &'static Server = {
+        let manifest = serde_json::from_str(&MANIFEST.with(|text| String::from(text)));
+        let manifest = manifest.expect("the build wrote the manifest");
+        Box::leak(Box::new(Server::new(manifest, sandbox::new_machine)))
+    };
+}
+
+/// Start-up has a second of CPU on every plan, so the engine is set up here and not in a request.
+#[event(start)]
+fn start() {
+    console_error_panic_hook::set_once();
+    SERVER.with(|_| ());
+}
+
+#[event(fetch)]
+async fn fetch(
+    request: web_sys::Request,
+    env: Env,
+    context: Context,
+) -> worker::Result<web_sys::Response> {
+    let server = SERVER.with(|server| *server);
+    let request = convert::incoming_request(request)?;
+    let handling = async move { server.handle(&Workers { env, context }, request).await };
+    let response = abandoned::reclaimable(server.longest_request_ms(), handling).await;
+    convert::outgoing_response(response.ok_or("the request took too long")?)
+}

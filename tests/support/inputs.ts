@@ -1,0 +1,26 @@
+// The cases in this repository, and the real descriptions, which are too large to be in it.
+import { existsSync, readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { gunzipSync } from "node:zlib";
+import { ROOT } from "../../scripts/lib/process.js";
+
+const SPECS = resolve(ROOT, process.env.CODEMODE_SPECS ?? "../shared/specs");
+
+export const specPath = (name: string): string => join(SPECS, `${name}.gz`);
+export const readSpec = (name: string): any => JSON.parse(gunzipSync(readFileSync(specPath(name))).toString());
+
+export const CLOUDFLARE = specPath("cloudflare.json");
+
+/** Test options that say so when the real descriptions are not there. */
+export const NEEDS_SPECS = { skip: existsSync(CLOUDFLARE) ? false : `needs ${CLOUDFLARE} (see CODEMODE_SPECS)` };
+
+export const readCases = (name: string): any[] => JSON.parse(readFileSync(join(ROOT, "tests", "cases", `${name}.json`), "utf8"));
+
+/** A seeded generator, so that a property test fails the same way every time. */
+export function seeded(seed: number) {
+  const below = (bound: number): number => {
+    seed = (Math.imul(seed, 1_664_525) + 1_013_904_223) >>> 0;
+    return Math.floor((seed / 2 ** 32) * bound);
+  };
+  return { below, pick: <T>(items: readonly T[]): T => items[below(items.length)] };
+}

@@ -1,0 +1,94 @@
+// The built Worker in workerd, for a configuration that a test gives.
+import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { DEMO_DESCRIPTION } from "../../demo/start.ts";
+import { buildSite, temporaryFolder } from "../../scripts/lib/build.ts";
+import { type Served, serve } from "../../scripts/lib/serve.ts";
+
+export const KEY = "operator-key-0123456789abcdef-0123456789";
+/** The operator's secret for the mock API. */
+export const OPERATOR_TOKEN = "cfut_operators-own-token-for-the-mock";
+
+export interface Outcome {
+  isError: boolean;
+  /** The first block. */
+  text: string;
+  /** The second block, or the empty string. */
+  notes: string;
+}
+
+export interface CallOptions {
+  token?: string;
+  account_id?: string;
+  signal?: AbortSignal;
+}
+
+/** A Cloudflare source at `origin`. `more` continues its table. */
+export function cloudflareSource(origin: string, more = 'auth = { bearer = "API_TOKEN" }', description = DEMO_DESCRIPTION): string {
+  return `
+[sources.cloudflare]
+openapi = ${JSON.stringify(description)}
+base_url = "${origin}/client/v4"
+profile = "cloudflare"
+${more}
+`;
+}
+
+export async function siteFor(config: string): Promise<string> {
+  const site = temporaryFolder();
+  writeFileSync(join(site, "codemode.toml"), config);
+  await buildSite(join(site, "codemode.toml"), site);
+  return site;
+}
+
+export class TestWorker {
+  readonly served: Served;
+  readonly mcp: URL;
+
+  constructor(served: Served) {
+    this.served = served;
+    this.mcp = new URL("/mcp", served.url);
+  }
+
+  static async start(config: string, secrets: Record<string, string> = {}): Promise<TestWorker> {
+    return new TestWorker(await serve(await siteFor(config), { ACCESS_KEY: KEY, API_TOKEN: OPERATOR_TOKEN, ...secrets }));
+  }
+
+  stop(): Promise<void> {
+    return this.served.miniflare.dispose();
+  }
+
+  post(body: unknown, headers: Record<string, string> = {}, signal?: AbortSignal): Promise<Response> {
+    return fetch(this.mcp, {
+      method: "POST",
+      headers: { authorization: `Bearer ${KEY}`, "content-type": "application/json", ...headers },
+      body: typeof body === "string" ? body : JSON.stringify(body),
+      signal,
+    });
+  }
+
+  async call(tool: string, code: string, { token = KEY, account_id, signal }: CallOptions = {}): Promise<Outcome> {
+    const params = { name: tool, arguments: { code, account_id } };
+    const response = await this.post({ jsonrpc: "2.0", id: 1, method: "tools/call", params }, { authorization: `Bearer ${token}` }, signal);
+    const body = await response.text();
+    assert.equal(response.status, 200, body);
+    const { content, isError } = JSON.parse(body).result;
+    return { isError, text: content[0].text, notes: content[1]?.text ?? "" };
+  }
+
+  /** The JSON that a program returns. */
+  async value(tool: string, code: string, options?: CallOptions): Promise<any> {
+    const { isError, text, notes } = await this.call(tool, code, options);
+    assert.equal(isError, false, `${text}\n${notes}`);
+    return JSON.parse(text);
+  }
+
+  /** The outcome of a program that must fail with `expected`. */
+  async failure(tool: string, code: string, expected: RegExp, options?: CallOptions): Promise<Outcome> {
+    const outcome = await this.call(tool, code, options);
+    assert.equal(outcome.isError, true, `it returned ${outcome.text}`);
+    assert.match(outcome.text, expected);
+    return outcome;
+  }
+}
