@@ -1,13 +1,17 @@
 // npm run deploy -- [--config FILE] [--dry-run]
+import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { fromUsersFolder } from "../lib/build.ts";
-import { reportFailure, run } from "../lib/process.js";
+import { ROOT, reportFailure, run } from "../lib/process.js";
 
 try {
   const { values } = parseArgs({
     options: { config: { type: "string" }, "dry-run": { type: "boolean" } },
   });
-  const dryRun = values["dry-run"] ? ["--dry-run", "--outdir", "build/bundle"] : [];
+  const bundle = join(ROOT, "build", "bundle");
+  rmSync(bundle, { recursive: true, force: true });
+  const dryRun = values["dry-run"] ? ["--dry-run", "--outdir", bundle] : [];
   await run(
     "wrangler",
     ["deploy", ...dryRun],

@@ -7,14 +7,18 @@ import { ROOT } from "../../scripts/lib/process.js";
 const SPECS = resolve(ROOT, process.env.CODEMODE_SPECS ?? "../shared/specs");
 
 export const specPath = (name: string): string => join(SPECS, `${name}.gz`);
-export const readSpec = (name: string): any => JSON.parse(gunzipSync(readFileSync(specPath(name))).toString());
+export const readSpec = (name: string): any =>
+  JSON.parse(gunzipSync(readFileSync(specPath(name))).toString());
 
 export const CLOUDFLARE = specPath("cloudflare.json");
 
 /** Test options that say so when the real descriptions are not there. */
-export const NEEDS_SPECS = { skip: existsSync(CLOUDFLARE) ? false : `needs ${CLOUDFLARE} (see CODEMODE_SPECS)` };
+export const NEEDS_SPECS = {
+  skip: existsSync(CLOUDFLARE) ? false : `needs ${CLOUDFLARE} (see CODEMODE_SPECS)`,
+};
 
-export const readCases = (name: string): any[] => JSON.parse(readFileSync(join(ROOT, "tests", "cases", `${name}.json`), "utf8"));
+export const readCases = (name: string): any[] =>
+  JSON.parse(readFileSync(join(ROOT, "tests", "cases", `${name}.json`), "utf8"));
 
 /** A seeded generator, so that a property test fails the same way every time. */
 export function seeded(seed: number) {

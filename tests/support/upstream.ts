@@ -1,8 +1,7 @@
 // The demo API as a mock: it records what it is sent, and a test can take over any route.
 import { createServer } from "node:http";
-import { DEMO_USER, type Holder, demoApi } from "../../demo/api.ts";
+import { type Holder, demoApi } from "../../demo/api.ts";
 import { type Handler, listen, nodeHandler } from "../../demo/http.ts";
-import { OPERATOR_TOKEN } from "./worker.ts";
 
 export const ZONE = "20e00000000000000000000000000001";
 
@@ -14,8 +13,8 @@ export interface Received {
   body: Buffer;
 }
 
-export async function startUpstream(holders: Record<string, Holder> = {}) {
-  const demo = demoApi({ [OPERATOR_TOKEN]: DEMO_USER, ...holders });
+export async function startUpstream(holders: Record<string, Holder>) {
+  const demo = demoApi(holders);
   const received: Received[] = [];
   const overrides = new Map<string, Handler>();
   const server = createServer(
@@ -31,7 +30,10 @@ export async function startUpstream(holders: Record<string, Holder> = {}) {
     received,
     demo,
     /** Takes over a path, for every method. A handler that throws drops the connection. */
-    on(path: string, handle: (request: Request, query: URLSearchParams) => Response | Promise<Response>) {
+    on(
+      path: string,
+      handle: (request: Request, query: URLSearchParams) => Response | Promise<Response>,
+    ) {
       overrides.set(path, async (request) => handle(request, new URL(request.url).searchParams));
     },
     reset() {

@@ -2,9 +2,12 @@
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { after, beforeEach } from "node:test";
+import { DEMO_USER, type Holder } from "../../demo/api.ts";
 import { DEMO_DESCRIPTION } from "../../demo/start.ts";
 import { buildSite, temporaryFolder } from "../../scripts/lib/build.ts";
 import { type Served, serve } from "../../scripts/lib/serve.ts";
+import { startUpstream } from "./upstream.ts";
 
 export const KEY = "operator-key-0123456789abcdef-0123456789";
 /** The operator's secret for the mock API. */
@@ -25,7 +28,11 @@ export interface CallOptions {
 }
 
 /** A Cloudflare source at `origin`. `more` continues its table. */
-export function cloudflareSource(origin: string, more = 'auth = { bearer = "API_TOKEN" }', description = DEMO_DESCRIPTION): string {
+export function cloudflareSource(
+  origin: string,
+  more = 'auth = { bearer = "API_TOKEN" }',
+  description = DEMO_DESCRIPTION,
+): string {
   return `
 [sources.cloudflare]
 openapi = ${JSON.stringify(description)}
@@ -52,14 +59,24 @@ export class TestWorker {
   }
 
   static async start(config: string, secrets: Record<string, string> = {}): Promise<TestWorker> {
-    return new TestWorker(await serve(await siteFor(config), { ACCESS_KEY: KEY, API_TOKEN: OPERATOR_TOKEN, ...secrets }));
+    return new TestWorker(
+      await serve(await siteFor(config), {
+        ACCESS_KEY: KEY,
+        API_TOKEN: OPERATOR_TOKEN,
+        ...secrets,
+      }),
+    );
   }
 
   stop(): Promise<void> {
     return this.served.miniflare.dispose();
   }
 
-  post(body: unknown, headers: Record<string, string> = {}, signal?: AbortSignal): Promise<Response> {
+  post(
+    body: unknown,
+    headers: Record<string, string> = {},
+    signal?: AbortSignal,
+  ): Promise<Response> {
     return fetch(this.mcp, {
       method: "POST",
       headers: { authorization: `Bearer ${KEY}`, "content-type": "application/json", ...headers },
@@ -68,9 +85,17 @@ export class TestWorker {
     });
   }
 
-  async call(tool: string, code: string, { token = KEY, account_id, signal }: CallOptions = {}): Promise<Outcome> {
+  async call(
+    tool: string,
+    code: string,
+    { token = KEY, account_id, signal }: CallOptions = {},
+  ): Promise<Outcome> {
     const params = { name: tool, arguments: { code, account_id } };
-    const response = await this.post({ jsonrpc: "2.0", id: 1, method: "tools/call", params }, { authorization: `Bearer ${token}` }, signal);
+    const response = await this.post(
+      { jsonrpc: "2.0", id: 1, method: "tools/call", params },
+      { authorization: `Bearer ${token}` },
+      signal,
+    );
     const body = await response.text();
     assert.equal(response.status, 200, body);
     const { content, isError } = JSON.parse(body).result;
@@ -85,10 +110,45 @@ export class TestWorker {
   }
 
   /** The outcome of a program that must fail with `expected`. */
-  async failure(tool: string, code: string, expected: RegExp, options?: CallOptions): Promise<Outcome> {
+  async failure(
+    tool: string,
+    code: string,
+    expected: RegExp,
+    options?: CallOptions,
+  ): Promise<Outcome> {
     const outcome = await this.call(tool, code, options);
     assert.equal(outcome.isError, true, `it returned ${outcome.text}`);
     assert.match(outcome.text, expected);
     return outcome;
   }
+}
+
+interface MockOptions {
+  /** What comes before the source's table. */
+  config?: string;
+  /** What continues it. */
+  source?: string;
+  description?: string;
+  holders?: Record<string, Holder>;
+}
+
+/** A Worker in front of the mock API, both of which last for the file or suite that calls this. */
+export async function withMock({ config = "", source, description, holders }: MockOptions = {}) {
+  const upstream = await startUpstream({ [OPERATOR_TOKEN]: DEMO_USER, ...holders });
+  const worker = await TestWorker.start(
+    config + cloudflareSource(upstream.origin, source, description),
+  );
+  beforeEach(() => upstream.reset());
+  after(() => Promise.all([worker.stop(), upstream.stop()]));
+  return { worker, upstream };
+}
+
+/** For tests that make more calls in a minute than anyone may by default. */
+export const UNTHROTTLED = "[limits]\ncalls_per_minute = 1000000\n";
+
+/** Writes a description of a test's own, and returns its path. */
+export function descriptionFile(document: object): string {
+  const path = join(temporaryFolder(), "openapi.json");
+  writeFileSync(path, JSON.stringify({ openapi: "3.0.3", ...document }));
+  return path;
 }

@@ -11,6 +11,7 @@ mod natives;
 mod output;
 mod program;
 mod spec;
+mod text;
 #[cfg(target_arch = "wasm32")]
 mod wasm;
 

@@ -1,5 +1,6 @@
 //! Ranked search over operations: BM25F, with a query's verb read as an HTTP method.
 
+mod document;
 mod index;
 mod query;
 mod score;

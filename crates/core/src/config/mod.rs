@@ -5,7 +5,8 @@ mod manifest;
 mod names;
 
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
 
 pub use limits::{LimitOverrides, Limits, Plan};
 pub(crate) use manifest::is_loopback;
@@ -41,6 +42,7 @@ pub struct SourceConfig {
     pub openapi: String,
     pub base_url: Option<BaseUrl>,
     pub profile: Option<Profile>,
+    #[serde(default, deserialize_with = "read_auth")]
     pub auth: Option<Auth>,
     #[serde(default)]
     pub allow: Vec<IdentityPattern>,
@@ -61,6 +63,16 @@ pub enum Auth {
     Caller,
     /// The operator's secret of this name.
     Bearer(SecretName),
+}
+
+/// serde's own error would quote the value, which may be a credential put there by mistake.
+fn read_auth<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Auth>, D::Error> {
+    Auth::deserialize(deserializer).map(Some).map_err(|_| {
+        D::Error::custom(
+            "`auth` is \"caller\", or the name of a secret, as in { bearer = \"GITHUB_TOKEN\" }. \
+             It is never the value, nor ACCESS_KEY, which is never sent upstream",
+        )
+    })
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]

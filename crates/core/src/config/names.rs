@@ -57,13 +57,13 @@ impl TryFrom<String> for SecretName {
 
     fn try_from(name: String) -> Result<Self, Self::Error> {
         let is_allowed = |c: char| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_';
-        if !name.starts_with(|c: char| c.is_ascii_uppercase()) || !name.chars().all(is_allowed) {
-            return Err("give the name of a secret, such as GITHUB_TOKEN, and never its value");
+        let is_name =
+            name.starts_with(|c: char| c.is_ascii_uppercase()) && name.chars().all(is_allowed);
+        if is_name && name != Self::ACCESS_KEY {
+            Ok(Self(name))
+        } else {
+            Err("not a secret's name")
         }
-        if name == Self::ACCESS_KEY {
-            return Err("ACCESS_KEY is never sent upstream. Use a secret of another name");
-        }
-        Ok(Self(name))
     }
 }
 

@@ -73,7 +73,9 @@ impl Pager {
             parameter?.at("schema").at(keyword).as_integer()
         };
 
-        let page_parameter = PAGE_PARAMETERS.into_iter().find(takes);
+        // A route that the description lacks has only the program's own words to go by.
+        let sized = given("per_page").filter(|_| operation.is_none()).map(|_| "page");
+        let page_parameter = PAGE_PARAMETERS.into_iter().find(takes).or(sized);
         let first_page = bound(page_parameter.and_then(described), "default").unwrap_or(1) as usize;
         let page =
             page_parameter.and_then(given).and_then(|page| page.parse().ok()).unwrap_or(first_page);

@@ -3,10 +3,12 @@
 use rquickjs::{Ctx, Exception, Result, TypedArray, Value};
 use sha2::Digest;
 
+use crate::text::well_formed;
+
 /// Lends out a `Uint8Array`'s bytes, or a string's as UTF-8. Anything else is empty.
 pub(super) fn with_bytes<T>(value: Option<&Value<'_>>, read: impl FnOnce(&[u8]) -> T) -> Result<T> {
     if let Some(text) = value.and_then(Value::as_string) {
-        return Ok(read(text.to_string_lossy()?.as_bytes()));
+        return Ok(read(well_formed(text)?.as_bytes()));
     }
     let array = value.and_then(Value::as_object).and_then(|object| object.as_typed_array::<u8>());
     // SAFETY: no `read` runs JavaScript, which alone could detach or resize the buffer.
@@ -17,7 +19,7 @@ pub(super) fn encode_utf8<'js>(
     ctx: Ctx<'js>,
     text: rquickjs::String<'js>,
 ) -> Result<TypedArray<'js, u8>> {
-    TypedArray::new(ctx, text.to_string_lossy()?.into_bytes())
+    TypedArray::new(ctx, well_formed(&text)?.into_bytes())
 }
 
 /// `None` if `fatal` is set and the bytes are not UTF-8.

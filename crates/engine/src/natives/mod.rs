@@ -14,6 +14,7 @@ use rquickjs::{Ctx, Exception, Function, Object, Result, Value};
 
 use crate::host::{self, Host};
 use crate::program::Program;
+use crate::text::well_formed;
 use crate::{output, spec};
 
 /// Runs `js/runtime.js`, and returns its `Runtime`.
@@ -38,7 +39,7 @@ fn add_host_functions<'js>(native: &Object<'js>, host: Rc<dyn Host>) -> Result<(
     let (sender, lender) = (host.clone(), host.clone());
     let send =
         move |ctx: Ctx<'js>, header: rquickjs::String<'js>, Opt(payload): Opt<Value<'js>>| {
-            let header = header.to_string_lossy()?;
+            let header = well_formed(&header)?;
             let ask = |payload: &[u8]| host::ask(&ctx, &*sender, header.as_bytes(), payload);
             let (encoding, answer) = bytes::with_bytes(payload.as_ref(), ask)??;
             host::decode(&ctx, encoding, answer)

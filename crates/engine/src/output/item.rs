@@ -6,6 +6,7 @@ use rquickjs::convert::Coerced;
 use rquickjs::{Atom, Error, Function, Object, Result, Type, Value, qjs};
 
 use super::width;
+use crate::text::well_formed;
 
 const MAX_DEPTH: usize = 128;
 
@@ -108,7 +109,7 @@ impl<'js> Reader<'js> {
                 } else {
                     value
                 };
-                let head = head.get::<rquickjs::String>()?.to_string_lossy()?;
+                let head = well_formed(&head.get()?)?;
                 Item::Text { head, length }
             }
             kind if is_finite || matches!(kind, Type::Bool | Type::BigInt) => {
@@ -137,8 +138,10 @@ impl<'js> Reader<'js> {
                 container.length -= 1;
                 continue;
             }
-            let label =
-                key.map(|key| key.to_string_lossy()).transpose()?.map(|key| quoted(&key) + ":");
+            let label = key
+                .map(|key| well_formed(&key.to_js_string()?))
+                .transpose()?
+                .map(|key| quoted(&key) + ":");
             let item = self.item(value, Some(&container.lineage))?;
             container.members.push(Member { label: label.unwrap_or_default(), item });
         }

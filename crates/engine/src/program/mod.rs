@@ -33,11 +33,14 @@ struct Flaw {
     message: String,
     /// In the text that was parsed.
     offset: usize,
+    /// The text parsed, so no other reading is wanted.
+    is_final: bool,
 }
 
 impl Program {
     /// An error is the text of a `SyntaxError`, with its location.
     pub fn prepare(text: String) -> Result<Self, String> {
+        let text = text.trim_start_matches('\u{feff}').to_owned();
         let allocator = Allocator::default();
         let code = fence::code_in(&text, |offset| is_in_comment(&allocator, &text, offset))?;
         let end = text[..code.end].trim_end().len();
@@ -50,9 +53,12 @@ impl Program {
                         return Ok(Self { text, origin, edits, javascript });
                     }
                     // The reading that got furthest is most likely the one that was meant.
-                    Err(Flaw { message, offset }) => {
+                    Err(Flaw { message, offset, is_final }) => {
                         let offset = origin + offset as isize;
                         let offset = offset.min(end as isize);
+                        if is_final {
+                            return Err(format!("{message}\n{}", location(&text, offset)));
+                        }
                         if furthest.as_ref().is_none_or(|(known, _)| offset > *known) {
                             furthest = Some((offset, message));
                         }
@@ -105,14 +111,14 @@ fn translate(allocator: &Allocator, code: &str, source_type: SourceType) -> Resu
     if let Some(error) = parsed.diagnostics.errors().next() {
         let label = error.labels.iter().find(|label| label.primary()).or(error.labels.first());
         let offset = label.map_or(code.len(), |label| label.offset() as usize);
-        return Err(Flaw { message: error.message.to_string(), offset });
+        return Err(Flaw { message: error.message.to_string(), offset, is_final: false });
     }
     let names = Names::of(&parsed.program);
     let mut edits = Edits::default();
     if source_type.is_typescript() {
         typescript::strip(&parsed.program, &mut edits);
     } else if names.has_type_argument() {
-        return Err(Flaw { message: "this is TypeScript".into(), offset: 0 });
+        return Err(Flaw { message: "this is TypeScript".into(), offset: 0, is_final: false });
     }
     result::return_result(&parsed.program, &names, &mut edits)?;
     edits.sort();
@@ -131,4 +137,54 @@ fn location(text: &str, offset: isize) -> String {
         &line_end[..line_end.floor_char_boundary(EXCERPT_BYTES)],
     ];
     format!("at line {line}, column {column}: {}", excerpt.concat().trim())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Program;
+
+    #[test]
+    fn any_text_gives_a_program_or_an_error_and_positions_map_back() {
+        let pieces = [
+            "const a: Array<string> = [];",
+            "type T = {\n a: 1 };",
+            "enum E { A = 1 }",
+            "export default ",
+            "async () => ",
+            "f<T>(x as T)",
+            "é!",
+            "class C { private x?: T }",
+            "\n",
+            "\r\n",
+            "\n```ts\n",
+            "\n```",
+            "(",
+            ")",
+            "{",
+            "}",
+            ";",
+            "/* 🚀 */",
+            "\nmarker",
+            "; marker",
+        ];
+        let mut random = fastrand::Rng::with_seed(4);
+        let mut traced = 0;
+        for _ in 0..20_000 {
+            let text: String =
+                (0..random.usize(1..7)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            let Ok(program) = Program::prepare(text.clone()) else { continue };
+            let Some(offset) =
+                program.javascript.find("marker").filter(|_| text.matches("marker").count() == 1)
+            else {
+                continue;
+            };
+            let before = &program.javascript[..offset];
+            let (line, column) =
+                (before.matches('\n').count() + 1, before.rsplit('\n').next().unwrap().len() + 1);
+            let expected = super::location(&text, text.find("marker").unwrap() as isize);
+            assert_eq!(program.locate(line, column), expected, "{text:?}");
+            traced += 1;
+        }
+        assert!(traced > 500, "{traced}");
+    }
 }

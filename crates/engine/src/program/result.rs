@@ -56,11 +56,20 @@ fn remove_exports<'a>(
             Statement::ExportDeclaration(export) => {
                 edits.replace(span.start, export.declaration.span().start, ";");
             }
-            Statement::ExportNamedDeclaration(_) => edits.replace(span.start, span.end, ";"),
+            Statement::ExportNamedDeclaration(export) => {
+                edits.replace(span.start, span.end, ";");
+                let as_default =
+                    export.specifiers.iter().find(|name| name.exported.name() == "default");
+                default = as_default.map(|name| name.local.name().as_str()).or(default);
+            }
             _ if statement.is_module_declaration() => {
                 let message =
                     "there are no modules to import. All that a program can use is global";
-                return Err(Flaw { message: message.into(), offset: span.start as usize });
+                return Err(Flaw {
+                    message: message.into(),
+                    offset: span.start as usize,
+                    is_final: true,
+                });
             }
             _ => {}
         }

@@ -23,6 +23,7 @@ pub(crate) fn stringify<'js>(value: &Value<'js>) -> Result<Option<rquickjs::Stri
         if writer.inherits_to_json() || writer.value(value.as_raw()).is_none() {
             return Ok(None);
         }
+        writer.out.shrink_to_fit();
         Ok(owned(value.ctx(), new_string(ctx, &writer.out))?.into_string())
     }
 }

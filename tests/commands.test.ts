@@ -1,0 +1,188 @@
+// The operator's commands, and what they say about a bad configuration.
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync, readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { type TestContext, test } from "node:test";
+import { stripVTControlCharacters } from "node:util";
+import { DEMO_USER } from "../demo/api.ts";
+import { DEMO_DESCRIPTION } from "../demo/start.ts";
+import { temporaryFolder } from "../scripts/lib/build.ts";
+import { ROOT } from "../scripts/lib/process.js";
+import { startUpstream } from "./support/upstream.ts";
+import { KEY, cloudflareSource, descriptionFile, siteFor } from "./support/worker.ts";
+
+/** Runs a command until it prints `until` or ends, and stops it and its children after the test. */
+async function launch(
+  t: TestContext,
+  command: string[],
+  until: RegExp,
+  env: Record<string, string> = {},
+) {
+  const child = spawn(command[0], command.slice(1), {
+    cwd: ROOT,
+    env: { ...process.env, ACCESS_KEY: "", ...env },
+    detached: true,
+    stdio: ["ignore", "pipe", "pipe"],
+  });
+  const closed = once(child, "close");
+  t.after(async () => {
+    if (child.exitCode === null) process.kill(-child.pid!, "SIGTERM");
+    await closed;
+  });
+  let output = "";
+  const printed = Promise.withResolvers<void>();
+  for (const stream of [child.stdout, child.stderr]) {
+    stream.on(
+      "data",
+      (chunk) => until.test((output += stripVTControlCharacters(`${chunk}`))) && printed.resolve(),
+    );
+  }
+  await Promise.race([printed.promise, closed]);
+  assert.match(output, until);
+  return { output, closed };
+}
+
+async function zoneNames(url: string, key: string): Promise<string> {
+  const params = {
+    name: "execute",
+    arguments: {
+      code: "(await cloudflare.paginate({ path: '/zones' })).map((zone) => zone.name).join()",
+    },
+  };
+  const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params });
+  const response = await fetch(url, {
+    method: "POST",
+    headers: { authorization: `Bearer ${key}` },
+    body,
+  });
+  return (await response.json()).result.content[0].text;
+}
+
+function configFile(text: string, name = "codemode.toml", folder = temporaryFolder()): string {
+  writeFileSync(join(folder, name), text);
+  return join(folder, name);
+}
+
+const READY = /MCP URL: +(http:\/\/127\.0\.0\.1:(\d+)\/mcp)\s+Bearer key: +(\S{32,})\n/;
+const start = (...args: string[]) => ["npm", "start", "--", ...args];
+
+test("`npm start` serves the demo, and a configuration beside it", async (t) => {
+  const upstream = await startUpstream({ "from-dev-vars": DEMO_USER });
+  t.after(() => upstream.stop());
+  const config = configFile(cloudflareSource(upstream.origin));
+  configFile('\ufeffAPI_TOKEN="from-dev-vars"\r\n', ".dev.vars", join(config, ".."));
+  const [demo, real] = await Promise.all([
+    launch(t, start("--port", "0"), READY),
+    launch(t, start("--port", "0", "--config", config), READY, { ACCESS_KEY: KEY }),
+  ]);
+  assert.match(demo.output, /DEMO/);
+  for (const { output } of [demo, real]) {
+    const [, url, , key] = READY.exec(output)!;
+    assert.equal(await zoneNames(url, key), "example.com,example.org");
+  }
+  assert.equal(READY.exec(real.output)![3], KEY);
+  const taken = await launch(
+    t,
+    start("--port", READY.exec(demo.output)![2]),
+    /error: port \d+ is in use/,
+  );
+  assert.deepEqual(await taken.closed, [1, null]);
+});
+
+test("`wrangler dev` serves, and a dry run of `npm run deploy` builds the bundle", async (t) => {
+  const upstream = await startUpstream({ "dev-token": DEMO_USER });
+  t.after(() => upstream.stop());
+  const config = configFile(cloudflareSource(upstream.origin));
+  const deploy = await launch(
+    t,
+    ["npm", "run", "deploy", "--", "--config", config, "--dry-run"],
+    /env\.CATALOGS[^]*--dry-run: exiting now/,
+  );
+  assert.deepEqual(await deploy.closed, [0, null]);
+  const bundle = join(ROOT, "build", "bundle");
+  assert.equal(readdirSync(bundle).filter((name) => name.endsWith(".wasm")).length, 2);
+  assert.doesNotMatch(readFileSync(join(bundle, "entry.js"), "utf8"), /DEMO/);
+
+  const secrets = configFile(`ACCESS_KEY=${KEY}\nAPI_TOKEN=dev-token\n`, "secrets.env");
+  const flags = [
+    "--ip",
+    "127.0.0.1",
+    "--port",
+    "0",
+    "--inspector-port",
+    "0",
+    "--persist-to",
+    temporaryFolder(),
+    "--env-file",
+    secrets,
+  ];
+  const ready = /Ready on (http:\S+)\s/;
+  const { output } = await launch(t, ["npx", "wrangler", "dev", ...flags], ready, {
+    CODEMODE_CONFIG: config,
+    ACCESS_KEY: KEY,
+  });
+  assert.equal(await zoneNames(`${ready.exec(output)![1]}/mcp`, KEY), "example.com,example.org");
+});
+
+test("a bad configuration gets an error that names the cause", async () => {
+  const source = (more: string, name = "api") =>
+    `[sources.${name}]\nopenapi = ${JSON.stringify(DEMO_DESCRIPTION)}\n${more}\n`;
+  const good = source('base_url = "https://api.example.com"');
+  for (const [config, message] of [
+    ["", /no source/],
+    ["plan = ", /line 1, column 8/],
+    [`plan = "pro"\n${good}`, /`pro`, expected `free` or `paid`/],
+    [`${good}basurl = "x"`, /line 4, column 1: unknown field `basurl`/],
+    [`[limits]\nwall_seconds = 0\n${good}`, /wall_seconds is 0, and must be from 1 to 900/],
+    [`[access]\nallow = ["me@example.com"]\n${good}`, /"user:EMAIL"/],
+    [`[access]\nallow = ["user:me@example.com"]\n${good}`, /no source has `profile/],
+    [source("", "my-api"), /line 1.*a variable in programs/],
+    [source("", "spec"), /already means something/],
+    [`${good}auth = "caller"`, /needs `profile = "cloudflare"`/],
+    [`${good}auth = { bearer = "ghp_realValue" }`, /^(?!.*ghp_realValue).*name of a secret/s],
+    [`${good}auth = "ghp_realValue"`, /^(?!.*ghp_realValue).*`auth` is "caller"/s],
+    [`${good}auth = { bearer = "ACCESS_KEY" }`, /never sent upstream/],
+    [`${good}allow = ["user:a"]`, /this source has none/],
+    [source(""), /no usable server. Set `base_url`/],
+    [source('base_url = "http://api.example.com"\nauth = { bearer = "A" }'), /unencrypted/],
+  ] as const) {
+    await assert.rejects(siteFor(config), { message }, config);
+  }
+  await siteFor(`\ufeff# Größe\r\n${good.replaceAll("\n", "\r\n")}`);
+});
+
+test("a description that cannot be used is refused with the reason", async (t) => {
+  const upstream = await startUpstream({});
+  t.after(() => upstream.stop());
+  const operation = { paths: { "/a": { get: {} } } };
+  upstream.on("/page", () => new Response("<!doctype html>"));
+  upstream.on("/spec", () =>
+    Response.json({ openapi: "3.1.0", servers: [{ url: "/v1" }], ...operation }),
+  );
+  const using = (openapi: string, limits = "") =>
+    siteFor(`${limits}\n[sources.api]\nopenapi = ${JSON.stringify(openapi)}`);
+  for (const [openapi, message] of [
+    ["missing.json", /sources\.api: cannot use missing\.json: No such file/],
+    [
+      "http://127.0.0.1:9/spec?token=secret",
+      /^(?!.*secret).*127\.0\.0\.1:9\/spec: the download failed.*refused/is,
+    ],
+    [`${upstream.origin}/none`, /download failed.*401/],
+    [`${upstream.origin}/page`, /HTML/],
+    [configFile('{"openapi": "3.0.0", "paths": ', "cut.json"), /not valid JSON: EOF.*line 1/],
+    [configFile('{"name": "package"}', "other.json"), /not an OpenAPI description/],
+    [descriptionFile({ paths: {} }), /no operations/],
+  ] as const) {
+    await assert.rejects(using(openapi), { message });
+  }
+  await assert.rejects(
+    using(DEMO_DESCRIPTION, "[limits]\ndescription_bytes = 2000"),
+    /it has \d+ bytes, and the limit is 2000/,
+  );
+  const manifest = JSON.parse(
+    readFileSync(join(await using(`${upstream.origin}/spec`), "manifest.txt"), "utf8"),
+  );
+  assert.equal(manifest.sources[0].base_url, `${upstream.origin}/v1`);
+});
