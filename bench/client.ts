@@ -7,12 +7,12 @@ import { KEY } from "../tests/support/worker.ts";
 export function toolCaller(mcp: URL) {
   const agent = new Agent({ keepAlive: true, maxSockets: 1 });
 
-  async function send(url: URL, message?: object): Promise<string> {
+  async function send(url: URL, message?: object, token = KEY): Promise<string> {
     const method = message ? "POST" : "GET";
     const sent = request(url, {
       agent,
       method,
-      headers: message && { authorization: `Bearer ${KEY}` },
+      headers: message && { authorization: `Bearer ${token}` },
     });
     const [response] = await once(
       sent.end(message && JSON.stringify({ jsonrpc: "2.0", id: 1, ...message })),
@@ -26,9 +26,9 @@ export function toolCaller(mcp: URL) {
   return {
     health: async (): Promise<void> => void (await send(new URL("/health", mcp))),
     list: async (): Promise<void> => void (await send(mcp, { method: "tools/list" })),
-    async call(name: string, code: string): Promise<void> {
+    async call(name: string, code: string, token?: string): Promise<void> {
       const { result } = JSON.parse(
-        await send(mcp, { method: "tools/call", params: { name, arguments: { code } } }),
+        await send(mcp, { method: "tools/call", params: { name, arguments: { code } } }, token),
       );
       if (result.isError) throw new Error(result.content[0].text);
     },

@@ -1,9 +1,10 @@
 // Times each kind of call over loopback HTTP, as a multiple of the cheapest round trip in the same run.
 import { cpus } from "node:os";
-import { parseArgs } from "node:util";
 import { DEMO_USER } from "../demo/api.ts";
 import { DEMO_DESCRIPTION } from "../demo/start.ts";
+import { readOptions } from "../scripts/lib/options.ts";
 import { CLOUDFLARE, NEEDS_SPECS, readCases } from "../tests/support/inputs.ts";
+import { connect } from "../tests/support/oauth.ts";
 import { startUpstream } from "../tests/support/upstream.ts";
 import {
   OPERATOR_TOKEN,
@@ -17,7 +18,9 @@ const WARM_UP_MS = 1500;
 const ROUNDS = 7;
 const ROUND_MS = 250;
 
-const { values } = parseArgs({ options: { only: { type: "string", default: "" } } });
+const values = readOptions("npm run bench -- [--only PATTERN]", {
+  only: { type: "string", default: "" },
+});
 if (NEEDS_SPECS.skip)
   console.log(`Using the demo's description: the full benchmark ${NEEDS_SPECS.skip}`);
 
@@ -38,6 +41,7 @@ const worker = await TestWorker.start(
   UNTHROTTLED +
     cloudflareSource(upstream.origin, undefined, NEEDS_SPECS.skip ? DEMO_DESCRIPTION : CLOUDFLARE),
 );
+const { access_token } = await connect(worker);
 const client = toolCaller(worker.mcp);
 
 const programs = [...readCases("workloads"), ...readCases("more-workloads")].filter(
@@ -47,6 +51,10 @@ const programs = [...readCases("workloads"), ...readCases("more-workloads")].fil
 const workloads = [
   { name: "/health", run: client.health },
   { name: "tools/list", run: client.list },
+  {
+    name: "trivial, with OAuth",
+    run: () => client.call("execute", "async () => {\n  return 1;\n}", access_token),
+  },
   ...programs.map(({ name, tool, code }) => ({ name, run: () => client.call(tool, code) })),
 ].map((workload) => ({ ...workload, times: [] as number[] }));
 

@@ -33,7 +33,9 @@ pub async fn reclaimable<T: 'static>(
     let slot = Rc::new(RefCell::new(Some(work.boxed_local())));
     let key = (now_ms + lifetime_ms, SERIAL.replace(SERIAL.get() + 1));
     let listed = Rc::clone(&slot);
-    LISTED.with_borrow_mut(|all| all.insert(key, Box::new(move || drop(listed.take()))));
+    // It is still borrowed if the runtime ended it in mid-poll, and then cannot be dropped safely.
+    let reclaim = move || drop(listed.try_borrow_mut().map(|mut work| work.take()));
+    LISTED.with_borrow_mut(|all| all.insert(key, Box::new(reclaim)));
     let result = poll_fn(|context| match &mut *slot.borrow_mut() {
         Some(work) => work.poll_unpin(context).map(Some),
         None => Poll::Ready(None),

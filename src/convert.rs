@@ -1,6 +1,6 @@
 //! Between the runtime's requests and responses and those of the `http` crate.
 
-use codemode_core::{Body, PlatformError};
+use codemode_core::{Body, PlatformError, uri_text};
 use futures_util::{StreamExt, stream};
 use http::{HeaderMap, HeaderName, HeaderValue, header};
 use wasm_bindgen::prelude::*;
@@ -43,11 +43,8 @@ fn chunks(stream: Option<web_sys::ReadableStream>, guard: impl Sized + 'static) 
 
 pub fn incoming_request(request: web_sys::Request) -> worker::Result<http::Request<Body>> {
     let headers = header_map(&request.headers());
-    // Only the origin and the path matter, and a query may have characters that a URI cannot.
-    let url = request.url();
-    let builder = http::Request::builder()
-        .method(request.method().as_str())
-        .uri(url.split('?').next().unwrap_or_default());
+    let builder =
+        http::Request::builder().method(request.method().as_str()).uri(uri_text(&request.url()));
     // The core refuses a declared length that is too great, so then one read is safe, and faster.
     let body = if headers.contains_key(header::CONTENT_LENGTH) {
         let whole = async move {
@@ -72,13 +69,13 @@ pub fn outgoing_response(response: http::Response<Vec<u8>>) -> worker::Result<we
 
 pub fn outgoing_request(
     request: &http::Request<&[u8]>,
-    signal: &web_sys::AbortSignal,
+    signal: Option<&web_sys::AbortSignal>,
 ) -> Result<web_sys::Request, JsValue> {
     let init = web_sys::RequestInit::new();
     init.set_method(request.method().as_str());
     init.set_headers(&js_headers(request.headers())?.into());
     init.set_redirect(web_sys::RequestRedirect::Manual);
-    init.set_signal(Some(signal));
+    init.set_signal(signal);
     if !request.body().is_empty() {
         init.set_body(&Uint8Array::from(*request.body()));
     }

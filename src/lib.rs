@@ -1,6 +1,7 @@
 //! The Worker: `codemode-core`, given the Workers runtime and the engine module.
 
 mod abandoned;
+mod authority;
 mod convert;
 mod platform;
 mod sandbox;
@@ -41,7 +42,7 @@ async fn fetch(
 ) -> worker::Result<web_sys::Response> {
     let server = SERVER.with(|server| *server);
     let request = convert::incoming_request(request)?;
-    let handling = async move { server.handle(&Workers { env, context }, request).await };
+    let handling = async move { server.handle(&Workers::new(env, Some(context)), request).await };
     let response = abandoned::reclaimable(server.longest_request_ms(), handling).await;
     convert::outgoing_response(response.ok_or("the request took too long")?)
 }

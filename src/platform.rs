@@ -1,12 +1,14 @@
 //! The Workers runtime as the core's `Platform`.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use codemode_core::{Body, Platform, PlatformError};
+use futures_channel::oneshot;
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 use wasm_bindgen::JsCast;
-use worker::wasm_bindgen_futures::JsFuture;
+use worker::wasm_bindgen_futures::{JsFuture, spawn_local};
 use worker::{Context, Date, Delay, Env, console_error, js_sys};
 
 use crate::abandoned::OwnRequestOnly;
@@ -15,10 +17,27 @@ use crate::convert::{self, platform_error};
 /// The bindings in `wrangler.toml`.
 const KV: &str = "CATALOGS";
 const ASSETS: &str = "ASSETS";
+const AUTHORITY: &str = "AUTHORITY";
 
 pub struct Workers {
-    pub env: Env,
-    pub context: Context,
+    env: Env,
+    /// A Durable Object has none, and needs none: its work goes on when a request ends.
+    context: Option<Context>,
+    /// What `outlive_client` waits for is the dropping of this.
+    alive: Cell<Option<OwnRequestOnly<oneshot::Sender<()>>>>,
+}
+
+impl Workers {
+    pub fn new(env: Env, context: Option<Context>) -> Self {
+        Self { env, context, alive: Cell::new(None) }
+    }
+
+    fn wait_until(&self, work: impl Future<Output = ()> + 'static) {
+        match &self.context {
+            Some(context) => context.wait_until(work),
+            None => spawn_local(work),
+        }
+    }
 }
 
 struct AbortOnDrop(web_sys::AbortController);
@@ -48,7 +67,7 @@ impl Platform for Workers {
         request: http::Request<&[u8]>,
     ) -> LocalBoxFuture<'_, Result<http::Response<Body>, PlatformError>> {
         let started = web_sys::AbortController::new().and_then(|controller| {
-            let request = convert::outgoing_request(&request, &controller.signal())?;
+            let request = convert::outgoing_request(&request, Some(&controller.signal()))?;
             let pending = js_sys::global()
                 .unchecked_into::<web_sys::WorkerGlobalScope>()
                 .fetch_with_request(&request);
@@ -62,6 +81,32 @@ impl Platform for Workers {
             )
         }
         .boxed_local()
+    }
+
+    fn fetch_authority(
+        &self,
+        request: http::Request<&[u8]>,
+    ) -> LocalBoxFuture<'_, Result<http::Response<Body>, PlatformError>> {
+        // No signal: cancelling could lose an upstream token that has just been rotated.
+        let request = convert::outgoing_request(&request, None).map_err(platform_error);
+        async move {
+            let stub = self
+                .env
+                .durable_object(AUTHORITY)
+                .and_then(|objects| objects.get_by_name("authority"))
+                .map_err(failed)?;
+            convert::incoming_response(
+                &stub.fetch_with_request(request?.into()).await.map_err(failed)?.into(),
+                (),
+            )
+        }
+        .boxed_local()
+    }
+
+    fn outlive_client(&self) {
+        let (sender, dropped) = oneshot::channel();
+        self.alive.set(Some(OwnRequestOnly::new(sender)));
+        self.wait_until(dropped.map(drop));
     }
 
     fn secret(&self, name: &str) -> Option<String> {
@@ -80,7 +125,7 @@ impl Platform for Workers {
         let put =
             self.env.kv(KV).map_err(failed).and_then(|kv| kv.put_bytes(key, value).map_err(failed));
         let key = key.to_owned();
-        self.context.wait_until(async move {
+        self.wait_until(async move {
             let written =
                 async { put?.expiration_ttl(lifetime_seconds).execute().await.map_err(failed) };
             if let Err(error) = written.await {

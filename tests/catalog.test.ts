@@ -263,10 +263,11 @@ describe("references and path items", async () => {
 
 test("KV is filled from the private asset, is read from then on, and is mended if damaged", async (t) => {
   const site = await siteFor(cloudflareSource(NOWHERE));
-  const [asset] = readdirSync(join(site, "assets"));
+  const asset = readdirSync(join(site, "assets")).find((name) => name.endsWith(".catalog"))!;
   const worker = new TestWorker(await serve(site, { ACCESS_KEY: KEY }));
   t.after(() => worker.stop());
-  assert.equal((await fetch(new URL(asset, worker.served.url))).status, 404);
+  for (const path of [asset, `assets/${asset}`])
+    assert.equal((await fetch(new URL(path, worker.served.url))).status, 404);
 
   const stored = async (isWanted: (bytes: Buffer) => boolean) => {
     const kv = await worker.served.miniflare.getKVNamespace("CATALOGS");

@@ -156,6 +156,7 @@ describe("on Cloudflare's description", NEEDS_SPECS, async () => {
   for (const [file, share] of [
     ["queries", 0.9],
     ["more-queries", 0.8],
+    ["held-out-queries", 0.8],
   ] as const) {
     test(`a right answer is in the first five for ${share * 100}% of ${file}.json`, async (t) => {
       const queries = readCases(file);

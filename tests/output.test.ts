@@ -70,6 +70,14 @@ describe("with the default limit", async () => {
     assert.match(notes, /output limit of 24000 characters.*\d+ of 5000 items in \.rows/);
   });
 
+  test("a long JSON text stays valid", async () => {
+    const { text } = await worker.call(
+      "search",
+      "JSON.stringify(Array.from({ length: 5000 }, (_, id) => ({ id })), null, 2)",
+    );
+    assert.match(JSON.parse(text).at(-1), /more items$/);
+  });
+
   test("printing stops at the limit, however large or deep the value", async () => {
     for (const code of [
       "let a = [1]; for (let i = 0; i < 60; i++) a = [a, a]; a",

@@ -43,6 +43,12 @@ const STYLES: Record<string, (query: URLSearchParams) => Response> = {
     ok(cursored(query, "page_token").items, {
       next_page_token: cursored(query, "page_token").next,
     }),
+  "a cursor in camel case": (query) =>
+    ok({
+      vectors: cursored(query).items,
+      isTruncated: !!cursored(query).next,
+      nextCursor: cursored(query).next,
+    }),
   "one page": () => ok(ITEMS),
   "one page that ignores its number": () => ok(ITEMS, { page: 1, per_page: 100, count: 23 }),
 };
@@ -87,9 +93,10 @@ test("never returns part of a list as if it were all", async () => {
     [() => ok([1], { page: 1, total_count: 5 }), /same page/],
     [() => ok([1], { has_more: true }), /does not know/],
     [() => ok([1], { total_count: 2 }), /does not know/],
+    [() => ok([1], { page: 1, total_pages: 90 }), /89 more pages. Limit of 45/],
     [
-      () => Response.json([1], { headers: { link: '</list?after=1>; rel="next"' } }),
-      /does not know/,
+      () => Response.json([1], { headers: { link: '<https://other.example/a>; rel="next"' } }),
+      /outside the source's base URL/,
     ],
     [() => ok({ id: "zone", name_servers: ["a"] }), /not a list/],
     [
@@ -108,6 +115,21 @@ test("never returns part of a list as if it were all", async () => {
     await worker.failure("execute", paginate(), message);
   }
   await worker.failure("execute", paginate("maxPages: 2"), /no option `maxPages`/);
+});
+
+test("says so if the list ends below the API's own total", async () => {
+  upstream.on("/list", (_, query) => ok(query.has("page") ? [] : [1], { page: 1, total_count: 2 }));
+  assert.match(
+    (await worker.call("execute", paginate())).notes,
+    /ended after 1 items, although the API counts 2/,
+  );
+  assert.equal(
+    await worker.value(
+      "execute",
+      "let n = 0; for await (const zone of cloudflare.paginate({ path: '/zones' })) n++; n",
+    ),
+    2,
+  );
 });
 
 test("several large lists at once all arrive", async () => {

@@ -31,6 +31,8 @@ describe("forms and errors", async () => {
       "async function main() { return helper() }\nfunction helper() { return 7 }",
       "main();\nasync function main() { return 7 }",
       "const run = async () => 7;",
+      "globalThis.n = 7; async function main() { return n }",
+      "async ({ cloudflare, codemode }) => cloudflare.request && codemode.search && 7",
       "async function count(n = 7) { return n ? 1 + await count(n - 1) : 0 }",
       "export default async function () { return 7 }",
       "export default function main() { return seven }\nconst seven = 7",
@@ -85,6 +87,8 @@ describe("forms and errors", async () => {
       ],
       ["import fs from 'fs';", /no modules to import.*\nat line 1, column 1/],
       ["```js\n1\n```\n```js\n2\n```", /2 code blocks/],
+      ["export default { async fetch() {} }", /Worker script/],
+      ["cloudflare.zones.list()", /no cloudflare.zones. Use cloudflare.request/],
       ["```python\nprint(1)\n```", /not JavaScript/],
     ] as const) {
       await worker.failure("execute", code, expected);

@@ -3,7 +3,9 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { KEY, withMock } from "./support/worker.ts";
 
-const { worker } = await withMock({ config: '[access]\norigins = ["https://app.example.com"]' });
+const { worker, upstream } = await withMock({
+  config: '[access]\norigins = ["https://app.example.com"]',
+});
 
 const request = (method: string, params?: object, id: unknown = 1) => ({
   jsonrpc: "2.0",
@@ -116,6 +118,16 @@ test("only 2025-03-26 has batches", async () => {
   );
   assert.equal(replies[1].result.content[0].text, "2");
   assert.equal((await answer(batch, { "mcp-protocol-version": "2025-06-18" })).status, 400);
+});
+
+test("the programs of a batch share one allowance of upstream calls", async () => {
+  const code = "for (let i = 0; i < 30; i++) await cloudflare.request({ path: '/user' })";
+  const call = (id: number) => request("tools/call", { name: "execute", arguments: { code } }, id);
+  const replies = await (await worker.post([call(1), call(2)])).json();
+  assert.deepEqual(
+    [replies.map((reply: any) => reply.result.isError), upstream.received.length],
+    [[false, true], 45],
+  );
 });
 
 test("GET and DELETE get 405 at once", async () => {

@@ -80,7 +80,7 @@ test("each kind of body goes out exactly, with a type that fits", async () => {
     [
       "body: { a: { b: [1] } }, contentType: 'application/x-www-form-urlencoded'",
       "application/x-www-form-urlencoded",
-      "a%5Bb%5D=1",
+      "a%5Bb%5D%5B0%5D=1",
     ],
     [
       "body: [{ a: 1 }, 2], headers: { 'Content-Type': 'application/x-ndjson' }",
@@ -100,7 +100,7 @@ test("a Worker script with bindings uploads with FormData, or as an object", asy
   for (const body of [
     "body: form",
     "body: form, contentType: 'multipart/form-data'",
-    "body: { metadata, 'w.js': module }, contentType: 'multipart/form-data'",
+    "body: { metadata, 'w.js': module }",
   ]) {
     const { result } = await worker.value(
       "execute",
@@ -135,13 +135,15 @@ test("a request that cannot be what was meant is refused before it is sent", asy
     ["path: `/zones/${{}}`", /\[object Object\]/],
     ["path: `/zones/${''}/dns_records`", /empty segment/],
     ["method: 'DELETE', path: '/values/a#b'", /encodeURIComponent/],
+    ["method: 'DELETE', path: `/zones/a/dns_records/${''}`", /ends in \/.*Is a variable empty/],
+    ["method: 'POST', path: '/graphql', query: '{ a }'", /`body: \{query, variables\}`/],
     ["method: 'FETCH', path: '/zones'", /`method` must be one of/],
     ["method: 'GET'", /`path` is missing/],
     ["path: '/zones', body: {}", /needs a `method`/],
     ["method: 'GET', path: '/zones', body: {}", /GET cannot have a `body`/],
     ["path: '/zones', query: { page: NaN }", /`page` is NaN/],
     ["method: 'POST', path: '/a', body: { id: Promise.resolve(1) }", /`await` missing/],
-    ["method: 'POST', path: '/a', body: { file: new Uint8Array(1) }", /`file` is binary/],
+    ["method: 'POST', path: '/a', body: { a: { file: new Uint8Array(1) } }", /`file` is binary/],
     [
       "method: 'POST', path: '/a', body: {}, contentType: 'text/csv'",
       /cannot be sent as text\/csv/,
@@ -291,6 +293,34 @@ test("a reply is decoded by its type", async () => {
     "result_info",
     "result",
   ]);
+});
+
+test("a reply also answers to the habits of `fetch`, and keeps 64-bit integers exact", async () => {
+  const value = `/accounts/${DEMO_ACCOUNT.id}/storage/kv/namespaces/n/values/k`;
+  upstream.on(
+    value,
+    () => new Response('{"a":"é"}', { headers: { "content-type": "application/octet-stream" } }),
+  );
+  const habits = `const r = ${request(`path: "${value}"`)}; [r.ok, r.headers.get("Content-Type"), JSON.parse(r.result).a]`;
+  assert.deepEqual(await worker.value("execute", habits), [true, "application/octet-stream", "é"]);
+  upstream.on(value, () => Response.json({ success: false, errors: [] }));
+  assert.deepEqual((await worker.value("execute", request(`path: "${value}"`))).result, {
+    success: false,
+    errors: [],
+  });
+
+  upstream.on(
+    "/ids",
+    () =>
+      new Response("[1234567890123456789, 1.5, 7]", {
+        headers: { "content-type": "application/json" },
+      }),
+  );
+  const { text } = await worker.call(
+    "execute",
+    `const { result } = ${request("path: '/ids'")}; [result, JSON.stringify(result), result[2] + 1]`,
+  );
+  assert.equal(text, '[[1234567890123456789,1.5,7],"[1234567890123456789,1.5,7]",8]');
 });
 
 test("GraphQL has `data` as its result, and keeps partial errors", async () => {

@@ -13,7 +13,7 @@ const NAMED_LIMITS: Record<string, RegExp> = {
   memory: /^Memory limit of 48 MiB/,
   "deadlock, at once": /^Deadlock/,
   "wall time": /^Wall time limit of 55 s/,
-  "upstream calls": /^Limit of 45 upstream calls/,
+  "upstream calls": /^(Error: )?Limit of 45 upstream calls/,
 };
 
 const MORE_RUNAWAYS = [
@@ -76,6 +76,39 @@ describe("with the default limits", async () => {
       await finish();
     });
   }
+
+  test("a program that catches the limit on calls can return what it has, with a notice", async () => {
+    const { text, notes } = await worker.call(
+      "execute",
+      "let n = 0; try { for (;; n++) await cloudflare.request({ path: '/user' }) } catch { return n }",
+    );
+    assert.deepEqual([text, /may be incomplete. Limit of 45/.test(notes)], ["45", true]);
+    upstream.reset();
+    const all =
+      "await Promise.all(Array.from({ length: 100 }, () => cloudflare.request({ method: 'DELETE', path: '/a' })))";
+    await worker.failure("execute", all, /None of the calls.*was sent/);
+    assert.deepEqual(upstream.received, []);
+  });
+
+  test("a program cannot make the host's memory or the second block grow without bound", async () => {
+    const wide = "{ ['k'.repeat(20000)]: Array(4000).fill(0) }";
+    await worker.failure(
+      "execute",
+      `cloudflare.request({ path: "/a", query: ${wide} })`,
+      /URL is over/,
+    );
+    await worker.failure(
+      "execute",
+      `cloudflare.request({ method: "POST", path: "/a", body: ${wide}, contentType: "application/x-www-form-urlencoded" })`,
+      /`request_bytes`/,
+    );
+    for (const code of [
+      "for (let i = 0; i < 5000; i++) await cloudflare.request({ method: 'POST', path: '/' + 'a'.repeat(280), headers: { authorization: 'x' } }).catch(() => {})",
+      "for (let i = 0; i < 300; i++) setTimeout(() => { throw new Error('x'.repeat(20000)) }, i / 10)",
+    ]) {
+      assert.ok((await worker.call("execute", code)).notes.length < 24_000, code);
+    }
+  });
 
   test("nothing that one call does is visible to the next", async () => {
     await worker.value(

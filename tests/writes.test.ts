@@ -88,7 +88,7 @@ test("writes that the program did not await are finished and listed", async () =
   assert.match(notes, /nothing awaited failed: Error: POST \/refuse failed/);
   assert.match(
     notes,
-    /Completed writes:\n(- POST \/slow → 200, id s\n){2}Writes that the API refused:\n- POST \/refuse → 400$/,
+    /Completed writes:\n(- POST \/slow → 200, id s\n){2}Writes that the API refused:\n- POST \/refuse → 400: No \(code 1\)$/,
   );
 });
 
@@ -105,6 +105,44 @@ test("after a failure, writes in flight are awaited and queued ones are not sent
     notes,
     /^Completed writes:\n(- POST \/slow → 200\n){5}.*refused:\n.*\nWrites that were not sent:(\n- POST \/slow){4}$/,
   );
+});
+
+test("several creations on one path are told apart by name", async () => {
+  upstream.on("/make", async (request) =>
+    (await request.json()).name === "a"
+      ? ok({ id: "1" })
+      : new ApiError(400, 9, "Exists").toResponse(),
+  );
+  const { notes } = await worker.call(
+    "execute",
+    `await Promise.allSettled(["a", "b"].map((name) => cloudflare.request({ method: "POST", path: "/make", body: { name } }))); 1`,
+  );
+  assert.match(notes, /"a" → 200, id 1\n.*\n- POST \/make "b" → 400: Exists \(code 9\)$/);
+});
+
+test("a script that returns nothing runs to its end, and a result that came too early says so", async () => {
+  upstream.on("/a", () => ok(null));
+  await worker.call(
+    "execute",
+    `async function main() { await new Promise((wake) => setTimeout(wake, 30)); await ${post("/a")} }\nmain(); console.log("started")`,
+  );
+  assert.equal(sentTo("/a"), 1);
+  const early = await worker.call(
+    "execute",
+    "const out = []; [1].forEach(async () => out.push(await cloudflare.request({ path: '/a' }))); out",
+  );
+  assert.deepEqual([early.text, /`await` missing/.test(early.notes)], ["[]", true]);
+});
+
+test("a helper that the program left unused is never run", async () => {
+  for (const rest of [
+    "const zones = await cloudflare.request({ path: '/zones' })",
+    "const zones = cloudflare.paginate({ path: '/zones' })",
+  ]) {
+    await worker.call("execute", `async function main() { await ${post("/a")} }\n${rest}`);
+  }
+  await worker.call("execute", `const remove = (id) => ${post("/a")}`);
+  assert.equal(sentTo("/a"), 0);
 });
 
 test("code left waiting on a timer or a slow read is reported", async () => {

@@ -1,13 +1,14 @@
-// npm run deploy -- [--config FILE] [--dry-run]
+// Runs `wrangler deploy`, which builds the site.
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { parseArgs } from "node:util";
 import { fromUsersFolder } from "../lib/build.ts";
+import { readOptions } from "../lib/options.ts";
 import { ROOT, reportFailure, run } from "../lib/process.js";
 
 try {
-  const { values } = parseArgs({
-    options: { config: { type: "string" }, "dry-run": { type: "boolean" } },
+  const values = readOptions("npm run deploy -- [--config FILE] [--dry-run]", {
+    config: { type: "string" },
+    "dry-run": { type: "boolean" },
   });
   const bundle = join(ROOT, "build", "bundle");
   rmSync(bundle, { recursive: true, force: true });

@@ -14,7 +14,8 @@ try {
   await run("cargo", ["fmt", "--all", "--check"]);
   await run("prettier", ["--check", "--log-level=warn", "."]);
   await run("oxlint", ["--deny-warnings"]);
-  for (const project of [".", "src", "crates/engine/js"]) await run("tsc", ["--project", project]);
+  for (const project of [".", "src", "assets", "crates/engine/js"])
+    await run("tsc", ["--project", project]);
   for (const targets of [["--workspace", "--all-targets"], WASM_CRATES]) {
     await run("cargo", ["clippy", "--locked", ...targets, "--", "--deny", "warnings"]);
   }

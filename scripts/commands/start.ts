@@ -1,10 +1,11 @@
-// npm start -- [--config FILE] [--port N]
-import { randomBytes } from "node:crypto";
+// Serves the Worker on loopback.
+import { createHash, randomBytes } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { parseArgs, parseEnv } from "node:util";
+import { parseEnv } from "node:util";
 import { startDemo } from "../../demo/start.ts";
 import { buildSite, fromUsersFolder, printProgress, temporaryFolder } from "../lib/build.ts";
+import { readOptions } from "../lib/options.ts";
 import { ROOT, UserError, reportFailure } from "../lib/process.js";
 import { serve } from "../lib/serve.ts";
 
@@ -19,30 +20,34 @@ function availableSecrets(config: string): Record<string, string | undefined> {
   return Object.assign({}, ...fromFiles, process.env);
 }
 
-/** Only the secrets that the sources name reach the Worker. */
+/** Only the secrets that the configuration names reach the Worker. */
 function secretsFor(
   site: string,
   available: Record<string, string | undefined>,
 ): Record<string, string> {
-  const manifest: { sources: { name: string; auth: { bearer?: string } | null }[] } = JSON.parse(
-    readFileSync(join(site, "manifest.txt"), "utf8"),
-  );
+  const names: string[] = JSON.parse(readFileSync(join(site, "secrets.json"), "utf8"));
   const secrets: Record<string, string> = {};
-  for (const { name, auth } of manifest.sources) {
-    if (!auth?.bearer) continue;
-    const value = available[auth.bearer];
-    if (value) secrets[auth.bearer] = value;
+  for (const name of names) {
+    const value = available[name];
+    if (value) secrets[name] = value;
     else
       console.error(
-        `${name}: warning: calls will fail until ${auth.bearer} is in the environment or .dev.vars`,
+        `warning: what needs the secret ${name} will fail until it is in the environment or .dev.vars`,
       );
   }
   return secrets;
 }
 
+/** Sign-ins belong to an origin, so they are kept for each configuration and port. */
+function stateFolder(config: string, port: number): string | undefined {
+  const name = `${port}-${createHash("sha256").update(config).digest("hex").slice(0, 12)}`;
+  return port === 0 ? undefined : join(ROOT, ".wrangler", "start", name);
+}
+
 async function start(): Promise<void> {
-  const { values } = parseArgs({
-    options: { config: { type: "string" }, port: { type: "string", default: "8790" } },
+  const values = readOptions("npm start -- [--config FILE] [--port N]", {
+    config: { type: "string" },
+    port: { type: "string", default: "8790" },
   });
   if (!/^\d+$/.test(values.port) || Number(values.port) > 65_535) {
     throw new UserError(`--port must be a number up to 65535, and is "${values.port}"`);
@@ -57,10 +62,12 @@ async function start(): Promise<void> {
   }
 
   await buildSite(config, site, printProgress);
+  const port = Number(values.port);
+  const resourcePersistencePath = stateFolder(demo ? "demo" : config, port);
   const { url } = await serve(
     site,
     { ...secretsFor(site, available), ACCESS_KEY: key },
-    Number(values.port),
+    { port, resourcePersistencePath },
   );
   if (demo)
     console.log(

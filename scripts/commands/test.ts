@@ -1,4 +1,5 @@
 // npm test -- [FILE...]
+import { ensureChromium } from "../lib/browser.ts";
 import { buildWorker } from "../lib/build.ts";
 import { reportFailure, run } from "../lib/process.js";
 
@@ -11,6 +12,7 @@ const offline = {
 
 try {
   await buildWorker();
+  process.env.CHROMIUM = await ensureChromium();
   if (files.length === 0)
     await run("cargo", ["test", "--locked", "--workspace", "--exclude", "codemode-worker"]);
   const patterns = files.length > 0 ? files : ["tests/*.test.ts"];
@@ -19,7 +21,7 @@ try {
     [
       "--test",
       "--test-reporter=spec",
-      "--test-concurrency=2",
+      "--test-concurrency=3",
       "--test-timeout=600000",
       ...patterns,
     ],

@@ -20,7 +20,7 @@ import { CACHE } from "./toolchain.js";
 const BUILD = join(ROOT, "build");
 const TOOL = join(BUILD, "codemode-build");
 const WASM = "wasm32-unknown-unknown";
-const SOURCES = ["Cargo.*", ".cargo/*", "src/**", "crates/*/*", "crates/*/{src,js}/**"];
+const SOURCES = ["Cargo.*", ".cargo/*", "src/**", "crates/*/*", "crates/*/{src,js,templates}/**"];
 
 /** A site's modules, the main one first. */
 export const MODULES = [
@@ -135,6 +135,8 @@ export async function buildSite(
   await compiling.catch((error: { stderr?: string; message: string }) => {
     throw new UserError(error.stderr?.trim() || error.message);
   });
+  for (const asset of globSync(join(ROOT, "assets", "*.{css,js,svg}")))
+    copyFileSync(asset, join(site, "assets", basename(asset)));
   for (const module of MODULES) {
     if ("from" in module)
       copyFileSync(join(ROOT, module.from, module.name), join(site, module.name));

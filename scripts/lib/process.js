@@ -13,9 +13,7 @@ export class UserError extends Error {}
  * @returns {never}
  */
 export function reportFailure(error) {
-  const code = /** @type {{ code?: unknown }} */ (error).code;
-  const isPlain = error instanceof UserError || `${code}`.startsWith("ERR_PARSE_ARGS");
-  console.error(isPlain ? `error: ${/** @type {Error} */ (error).message}` : error);
+  console.error(error instanceof UserError ? `error: ${error.message}` : error);
   process.exit(1);
 }
 

@@ -9,6 +9,7 @@ declare module "*.txt" {
 }
 
 declare module "*/index.js" {
+  export const Authority: object;
   const worker: object;
   export default worker;
 }

@@ -2,4 +2,4 @@
 // The order matters: the Worker reads the bundle as it starts.
 import "./bundle.js";
 
-export { default } from "./index.js";
+export { Authority, default } from "./index.js";

@@ -6,7 +6,7 @@ import { after, beforeEach } from "node:test";
 import { DEMO_USER, type Holder } from "../../demo/api.ts";
 import { DEMO_DESCRIPTION } from "../../demo/start.ts";
 import { buildSite, temporaryFolder } from "../../scripts/lib/build.ts";
-import { type Served, serve } from "../../scripts/lib/serve.ts";
+import { type ServeOptions, type Served, serve } from "../../scripts/lib/serve.ts";
 import { startUpstream } from "./upstream.ts";
 
 export const KEY = "operator-key-0123456789abcdef-0123456789";
@@ -58,13 +58,21 @@ export class TestWorker {
     this.mcp = new URL("/mcp", served.url);
   }
 
-  static async start(config: string, secrets: Record<string, string> = {}): Promise<TestWorker> {
+  static async start(
+    config: string,
+    secrets: Record<string, string> = {},
+    options?: ServeOptions,
+  ): Promise<TestWorker> {
     return new TestWorker(
-      await serve(await siteFor(config), {
-        ACCESS_KEY: KEY,
-        API_TOKEN: OPERATOR_TOKEN,
-        ...secrets,
-      }),
+      await serve(
+        await siteFor(config),
+        {
+          ACCESS_KEY: KEY,
+          API_TOKEN: OPERATOR_TOKEN,
+          ...secrets,
+        },
+        options,
+      ),
     );
   }
 
@@ -130,13 +138,22 @@ interface MockOptions {
   source?: string;
   description?: string;
   holders?: Record<string, Holder>;
+  serving?: ServeOptions;
 }
 
 /** A Worker in front of the mock API, both of which last for the file or suite that calls this. */
-export async function withMock({ config = "", source, description, holders }: MockOptions = {}) {
+export async function withMock({
+  config = "",
+  source,
+  description,
+  holders,
+  serving,
+}: MockOptions = {}) {
   const upstream = await startUpstream({ [OPERATOR_TOKEN]: DEMO_USER, ...holders });
   const worker = await TestWorker.start(
     config + cloudflareSource(upstream.origin, source, description),
+    {},
+    serving,
   );
   beforeEach(() => upstream.reset());
   after(() => Promise.all([worker.stop(), upstream.stop()]));

@@ -26,14 +26,18 @@ pub fn write(config_path: &Path, out: &Path) -> Result<()> {
             .with_context(|| format!("sources.{name}: cannot use {location}"))?;
         fs::write(out.join("assets").join(source.catalog_asset()), catalog.as_bytes())?;
         let (operations, kilobytes) =
-            (catalog.operations().count(), catalog.as_bytes().len().div_ceil(1000));
+            (catalog.operation_count(), catalog.as_bytes().len().div_ceil(1000));
         println!(
             "{name}: {operations} operations, {kilobytes} kB, at {}",
             source.base_url.as_str()
         );
         sources.push(source);
     }
-    let manifest = Manifest { access: config.access, limits, sources };
+    let manifest = Manifest { access: config.access, sign_in: config.sign_in, limits, sources };
+    fs::write(
+        out.join("secrets.json"),
+        serde_json::to_vec(&manifest.secrets().collect::<Vec<_>>())?,
+    )?;
     Ok(fs::write(out.join("manifest.txt"), serde_json::to_vec(&manifest)?)?)
 }
 
@@ -60,7 +64,7 @@ fn build_source(
         println!("{name}: downloading {location}");
     }
     let description = location.read(folder, limits.description_bytes)?;
-    let options = CompileOptions { product_tags: config.profile == Some(Profile::Cloudflare) };
+    let options = CompileOptions { cloudflare: config.profile == Some(Profile::Cloudflare) };
     let compiled = codemode_catalog::compile(&description, options)?;
     compiled.warnings.iter().for_each(|warning| println!("{name}: warning: {warning}"));
     let size = compiled.bytes.len();
@@ -69,7 +73,7 @@ fn build_source(
         "it compiles to {size} bytes, and KV's limit is {MAX_CATALOG_BYTES}"
     );
     let catalog = Catalog::open(compiled.bytes)?;
-    ensure!(catalog.operations().next().is_some(), "it has no operations under `paths`");
+    ensure!(catalog.operation_count() > 0, "it has no operations under `paths`");
 
     let base_url = match config.base_url {
         Some(base_url) => base_url,
@@ -82,8 +86,11 @@ fn build_source(
     );
     let catalog_id =
         Sha256::digest(catalog.as_bytes())[..12].iter().map(|byte| format!("{byte:02x}")).collect();
-    let SourceConfig { profile, auth, allow, allow_read, .. } = config;
-    Ok((Source { name, base_url, profile, auth, allow, allow_read, catalog_id }, catalog))
+    let SourceConfig { profile, auth, allow, allow_read, reads, writes, .. } = config;
+    Ok((
+        Source { name, base_url, profile, auth, allow, allow_read, reads, writes, catalog_id },
+        catalog,
+    ))
 }
 
 /// The first server, with its variables' defaults. A relative one starts at the description's URL.

@@ -36,6 +36,12 @@ impl Catalog {
         self.root().at("document")
     }
 
+    /// How many the document has.
+    pub fn operation_count(&self) -> usize {
+        self.document().at("paths").children().flat_map(Value::children).count()
+    }
+
+    /// The document's, and any that its profile adds.
     pub fn operations(&self) -> impl Iterator<Item = Operation<'_>> {
         self.root().at("operations").items().filter_map(Operation::from_row)
     }

@@ -80,7 +80,7 @@ impl Catalog {
         routes.find(|operation| operation.method.eq_ignore_ascii_case(method))
     }
 
-    /// The operation nearest to a route that does not exist, by edit distance over segments.
+    /// The operation nearest to a route that does not exist, by edit distance over segments, if any is near.
     pub fn nearest_route(&self, method: &str, path: &str) -> Option<Operation<'_>> {
         let spellings = joined_spellings(path);
         let nearest = spellings.iter().find_map(|path| self.route(method, path));
@@ -114,6 +114,9 @@ impl Catalog {
             let deprecated = if operation.is_deprecated() { 0.1 } else { 0.0 };
             (row[given.len()] + other_method + deprecated, operation)
         });
-        scored.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, operation)| operation)
+        let nearest = scored.min_by(|a, b| a.0.total_cmp(&b.0));
+        nearest
+            .filter(|&(distance, _)| distance < 0.25 + 0.5 * given.len() as f64)
+            .map(|(_, operation)| operation)
     }
 }

@@ -38,8 +38,14 @@ impl Held {
 
     /// Takes bytes that are in memory already, so there is no waiting.
     pub fn adopt(room: &Room, bytes: Vec<u8>) -> Result<Self, Busy> {
-        let lease = room.lease(bytes.len().saturating_sub(FREE_BYTES))?;
-        Ok(Self { limit: bytes.len(), bytes, lease, collects: false })
+        let mut held = Self::new(room, bytes.len());
+        held.replace(bytes).map(|()| held)
+    }
+
+    pub fn replace(&mut self, bytes: Vec<u8>) -> Result<(), Busy> {
+        self.lease.resize(bytes.len().saturating_sub(FREE_BYTES))?;
+        self.bytes = bytes;
+        Ok(())
     }
 
     pub async fn read(

@@ -23,6 +23,12 @@ pub trait Platform {
     /// Follows no redirect. Dropping the future cancels the request.
     fn fetch(&self, request: http::Request<&[u8]>) -> Pending<'_, http::Response<Body>>;
 
+    /// The same, to the Durable Object that runs the [`Authority`](crate::Authority).
+    fn fetch_authority(&self, request: http::Request<&[u8]>) -> Pending<'_, http::Response<Body>>;
+
+    /// Keeps this request running for as long as the runtime allows if its client goes away.
+    fn outlive_client(&self);
+
     fn secret(&self, name: &str) -> Option<String>;
 
     fn read_kv<'a>(&'a self, key: &'a str) -> Pending<'a, Option<Vec<u8>>>;

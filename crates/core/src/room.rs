@@ -40,12 +40,6 @@ impl Room {
     pub fn empty_lease(&self) -> Lease {
         Lease { room: self.clone(), bytes: 0 }
     }
-
-    pub fn lease(&self, bytes: usize) -> Result<Lease, Busy> {
-        let mut lease = self.empty_lease();
-        lease.resize(bytes)?;
-        Ok(lease)
-    }
 }
 
 impl Lease {

@@ -1,19 +1,30 @@
 //! The routes, and what an isolate keeps between requests.
 
-use http::{HeaderValue, Method, Request, Response, StatusCode, header};
+use http::{Method, Request, StatusCode, header};
 
-use crate::access::{self, Identities, RateLimiter};
+use crate::access::{self, Guesses, Identities, Principal, RateLimiter};
 use crate::catalogs::Catalogs;
 use crate::config::Manifest;
+use crate::oauth::{self, AccessTokens};
 use crate::room::Room;
 use crate::sandbox::{Machine, Pool};
+use crate::web::{self, Response, WithHeader, text};
 use crate::{Body, Platform, mcp};
+
+/// The only assets that anyone may download. The others are catalogs.
+const PUBLIC_ASSETS: [(&str, &str); 3] = [
+    ("/assets/pages.css", "text/css; charset=utf-8"),
+    ("/assets/pages.js", "text/javascript; charset=utf-8"),
+    ("/assets/icon.svg", "image/svg+xml"),
+];
 
 pub struct Server {
     pub(crate) manifest: Manifest,
     pub(crate) catalogs: Catalogs,
     pub(crate) identities: Identities,
-    pub(crate) rate_limiter: RateLimiter,
+    pub(crate) access_tokens: AccessTokens,
+    pub(crate) guesses: Guesses,
+    pub(crate) rate_limiter: RateLimiter<Principal>,
     pub(crate) pool: Pool,
     /// For the bodies of requests and replies.
     pub(crate) traffic: Room,
@@ -35,6 +46,8 @@ impl Server {
         Self {
             catalogs: Catalogs::new(),
             identities: Identities::new(),
+            access_tokens: AccessTokens::new(),
+            guesses: Guesses::default(),
             rate_limiter: RateLimiter::default(),
             pool: Pool::new(limits.memory_bytes, new_machine),
             traffic: Room::new(largest.saturating_mul(2).saturating_add(1 << 20)),
@@ -44,24 +57,23 @@ impl Server {
 
     /// No request takes longer than this, unless its client has gone and it will never resume.
     pub fn longest_request_ms(&self) -> u64 {
-        self.manifest.limits.wall_time_ms() + 2 * access::PROBE_MS
+        self.manifest.limits.wall_time_ms() + 4 * access::PROBE_MS
     }
 
-    pub async fn handle(
-        &self,
-        platform: &dyn Platform,
-        request: Request<Body>,
-    ) -> Response<Vec<u8>> {
+    pub async fn handle(&self, platform: &dyn Platform, request: Request<Body>) -> Response {
         let scope = Scope { server: self, platform };
         match (request.uri().path(), request.method()) {
             ("/mcp" | "/mcp/", _) => mcp::serve(scope, request).await,
             ("/health", &Method::GET | &Method::HEAD) => health(scope).await,
-            _ => text(StatusCode::NOT_FOUND, "Not found. The MCP endpoint is /mcp."),
+            _ => match oauth::serve(scope, request).await {
+                Ok(response) => response,
+                Err(request) => asset(platform, request.uri().path()).await,
+            },
         }
     }
 }
 
-async fn health(Scope { server, platform }: Scope<'_>) -> Response<Vec<u8>> {
+async fn health(Scope { server, platform }: Scope<'_>) -> Response {
     for source in &server.manifest.sources {
         if let Err(error) = server.catalogs.get(platform, source).await {
             platform.log_error(&error.to_string());
@@ -74,17 +86,13 @@ async fn health(Scope { server, platform }: Scope<'_>) -> Response<Vec<u8>> {
     text(StatusCode::OK, "ok")
 }
 
-pub(crate) fn respond(
-    status: StatusCode,
-    media_type: &'static str,
-    body: Vec<u8>,
-) -> Response<Vec<u8>> {
-    let mut response = Response::new(body);
-    *response.status_mut() = status;
-    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(media_type));
-    response
-}
-
-fn text(status: StatusCode, message: &str) -> Response<Vec<u8>> {
-    respond(status, "text/plain; charset=utf-8", format!("{message}\n").into_bytes())
+async fn asset(platform: &dyn Platform, path: &str) -> Response {
+    let Some((_, media_type)) = PUBLIC_ASSETS.iter().find(|(public, _)| *public == path) else {
+        return text(StatusCode::NOT_FOUND, "Not found. The MCP endpoint is /mcp.");
+    };
+    match platform.read_asset(path.trim_start_matches("/assets/")).await {
+        Ok(bytes) => web::respond(StatusCode::OK, media_type, bytes)
+            .with(header::CACHE_CONTROL, "max-age=300"),
+        Err(error) => text(StatusCode::SERVICE_UNAVAILABLE, &error.to_string()),
+    }
 }

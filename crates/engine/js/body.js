@@ -19,6 +19,9 @@ export default ({ use, used }) => {
   const isBinary = (value) =>
     value instanceof ArrayBuffer || ArrayBuffer.isView(value) || is(value, "web/blob", "Blob");
 
+  /** @param {unknown} value */
+  const isVector = (value) => value instanceof Float32Array || value instanceof Float64Array;
+
   /**
    * Plain `JSON.stringify` would send each of these as `{}` or `null`, or not at all.
    * @param {string} key
@@ -34,7 +37,7 @@ export default ({ use, used }) => {
     if (typeof value === "function") refuse("a function");
     if (typeof value !== "object" || value === null) return value;
     if (value instanceof Promise) refuse("a promise. Is an `await` missing?");
-    if (value instanceof Set || value instanceof Float32Array || value instanceof Float64Array) {
+    if (value instanceof Set || isVector(value)) {
       return [...value];
     }
     if (value instanceof Map || is(value, "web/headers", "Headers"))
@@ -46,18 +49,28 @@ export default ({ use, used }) => {
     return value;
   }
 
-  /** @param {any} options */
-  function wantsMultipart({ contentType, headers }) {
-    const header = Object.entries(headers ?? {}).find(([name]) => /^content-type$/i.test(name));
-    return /^multipart\/form-data/i.test(contentType ?? header?.[1]);
+  /** @param {unknown} field */
+  const hasFiles = (field) => (Array.isArray(field) ? field.some(isFile) : isFile(field));
+
+  /** @param {unknown} value */
+  const isFile = (value) => isBinary(value) && !isVector(value);
+
+  /** @param {object} record An object with files among its fields. */
+  function encodeForm(record) {
+    const { FormData, flatten } = use("web/form-data");
+    const [form, fields] = [new FormData(), Object.entries(record)];
+    for (const [name, field] of fields.filter((entry) => hasFiles(entry[1]))) {
+      for (const file of [field].flat()) form.append(name, file, file.name ?? name);
+    }
+    const others = Object.fromEntries(fields.filter((entry) => !hasFiles(entry[1])));
+    return flatten(form, stringify(others, faithfully));
   }
 
   /**
    * @param {any} value
-   * @param {object} options
    * @returns {{ body: object, payload: string | Uint8Array }}
    */
-  function encode(value, options) {
+  function encode(value) {
     if (typeof value === "string") return { body: { text: {} }, payload: value };
     if (isBinary(value)) {
       const body = { bytes: { mediaType: value.type || null } };
@@ -67,23 +80,24 @@ export default ({ use, used }) => {
       const body = { bytes: { mediaType: "application/x-www-form-urlencoded" } };
       return { body, payload: `${value}` };
     }
-    if (is(value, "web/form-data", "FormData") || wantsMultipart(options)) {
-      const { mediaType, bytes } = use("web/form-data").encode(value, (field) =>
-        stringify(field, faithfully),
-      );
-      return { body: { multipart: { mediaType } }, payload: bytes };
-    }
+    if (is(value, "web/form-data", "FormData")) return use("web/form-data").flatten(value, "{}");
+    if (!Array.isArray(value) && Object.values(value).some(hasFiles)) return encodeForm(value);
     return { body: { value: {} }, payload: stringify(value, faithfully) };
   }
 
   return {
     /** @param {any} given */
     split({ body: value, ...rest }) {
-      const options = parse(stringify(rest, faithfully));
+      // Everything here ends up as text, so a BigInt loses nothing by being a string.
+      const options = parse(
+        stringify(rest, (key, option) =>
+          typeof option === "bigint" ? `${option}` : faithfully(key, option),
+        ),
+      );
       const hasBody = value !== undefined && value !== null;
       return {
         options,
-        ...(hasBody ? encode(value, options) : { body: null, payload: undefined }),
+        ...(hasBody ? encode(value) : { body: null, payload: undefined }),
       };
     },
   };

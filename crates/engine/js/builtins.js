@@ -44,7 +44,7 @@ export default ({ native, use }) => {
 
   for (const prototype of [Number.prototype, BigInt.prototype]) {
     replace(prototype, {
-      toLocaleString(locales, options) {
+      toLocaleString(/** @type {unknown} */ locales, /** @type {unknown} */ options) {
         return use("web/intl").formatNumber(this.valueOf(), locales, options);
       },
     });

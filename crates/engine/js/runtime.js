@@ -7,7 +7,7 @@
 export default (native) => {
   const REJECTIONS_SHOWN = 3;
   // Taken now, because the program may replace them.
-  const { stringify } = JSON;
+  const { stringify, parse } = JSON;
   const { assign } = Object;
 
   /** @type {Record<string, any>} */
@@ -34,7 +34,7 @@ export default (native) => {
     fail(error) {
       const text = kit.use("errors").explain(error);
       if (settled) notice(`After the program ended, this was thrown: ${text}`);
-      else settle(true, text);
+      else settle("error", text);
     },
   };
 
@@ -42,24 +42,58 @@ export default (native) => {
   const notice = (text) => native.send('{"notice":{}}', text);
 
   /**
-   * @param {boolean} failed
+   * @param {"value" | "nothing" | "error"} outcome
    * @param {string} text
    */
-  function settle(failed, text) {
+  function settle(outcome, text) {
     settled = true;
-    native.send(`{"settled":{"failed":${failed}}}`, text);
+    native.send(`{"settled":{"outcome":"${outcome}"}}`, text);
+  }
+
+  /** @param {string} program */
+  async function resultOf(program) {
+    const value = /** @type {any} */ (await native.compile(program)());
+    if (typeof value === "function") {
+      // As in `async ({ cloudflare }) => …`.
+      const destructures = value.length > 0 && /^[^(]*\(\s*\{/.test(`${value}`);
+      return destructures ? value(globalThis) : value();
+    }
+    if (typeof value?.fetch === "function") {
+      throw new TypeError(
+        "this is a Worker script. A program is plain statements, or one function",
+      );
+    }
+    return value;
+  }
+
+  /**
+   * A JSON text that is too long is cut as the value that it holds, and so stays valid.
+   * @param {unknown} value
+   * @param {number} limit
+   */
+  function unstringified(value, limit) {
+    try {
+      const isLongJson =
+        typeof value === "string" && value.length > limit && /^\s*[[{]/.test(value);
+      return isLongJson ? parse(value) : value;
+    } catch {
+      return value;
+    }
   }
 
   /** @param {string} program */
   async function run(program) {
     try {
-      let value = await native.compile(program)();
-      if (typeof value === "function") value = await value();
+      const value = await resultOf(program);
       if (settled) return;
       const limit = kit.settings.outputCharacters;
-      const { text, cuts } = kit.print(value, limit);
-      settle(false, text);
-      if (value === undefined) notice("The program returned nothing. Use `return` for a result.");
+      const { text, cuts } = kit.print(unstringified(value, limit), limit);
+      settle(value === undefined ? "nothing" : "value", text);
+      if (value === undefined) {
+        notice(
+          "The program returned nothing. Use `return` for a result, and call the functions that it declares.",
+        );
+      }
       if (cuts) {
         notice(
           `The result was cut to the output limit of ${limit} characters. Missing: ${cuts}. ` +

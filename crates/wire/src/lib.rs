@@ -62,12 +62,21 @@ pub enum Message {
     Notice {},
     /// The payload is the printed value or error.
     Settled {
-        failed: bool,
+        outcome: Outcome,
     },
     /// Ends a step, with the milliseconds until the next timer if there is one.
     Idle {
         timer_ms: Option<u64>,
     },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Value,
+    /// It returned `undefined`, as a script does that leaves its work running.
+    Nothing,
+    Error,
 }
 
 /// `<source>.request(options)` or `<source>.paginate(options)`.
@@ -100,10 +109,21 @@ pub enum Body {
     Bytes {
         media_type: Option<String>,
     },
-    /// Encoded `FormData`, whose media type holds its boundary.
-    Multipart {
-        media_type: String,
+    /// `FormData`, or an object with files in it: its other fields as a JSON object of
+    /// `fields_bytes`, then the content of each part.
+    Form {
+        fields_bytes: usize,
+        parts: Vec<Part>,
     },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Part {
+    pub name: String,
+    pub filename: Option<String>,
+    pub media_type: Option<String>,
+    pub length: usize,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -10,8 +10,9 @@ use crate::rank;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct CompileOptions {
-    /// Puts the path segment after a Cloudflare account or zone id first in each `tags`.
-    pub product_tags: bool,
+    /// Puts the path segment after an account or zone id first in each `tags`, and lets search and
+    /// `describe` know of the GraphQL endpoint, which Cloudflare's description lacks.
+    pub cloudflare: bool,
 }
 
 pub struct Compiled {
@@ -43,7 +44,12 @@ pub fn compile(description: &str, options: CompileOptions) -> Result<Compiled, C
     let raw = parse::json(&mut builder, description)?;
     check_version(&builder, raw)?;
     let (resolved, warnings) = references::resolve(&mut builder, raw);
-    let (document, operations) = paths::normalise(&mut builder, resolved, options);
+    let (document, mut operations) = paths::normalise(&mut builder, resolved, options);
+    if options.cloudflare && builder.value(document).at("paths").get("/graphql").is_none() {
+        let definition = parse::json(&mut builder, include_str!("cloudflare-graphql.json"))?;
+        let [method, path] = ["post", "/graphql"].map(|text| builder.string(text).into());
+        operations.push(builder.array(&[method, path, definition]));
+    }
     if operations.len() > rank::MAX_OPERATIONS {
         return Err(CompileError::TooManyOperations(operations.len()));
     }

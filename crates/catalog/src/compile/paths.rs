@@ -19,7 +19,7 @@ pub(super) fn normalise(
                 METHODS.contains(&builder.graph().string(key))
                     && builder.value(value).as_object().is_some()
             });
-        let product = options.product_tags.then(|| product(builder.graph().string(*path)));
+        let product = options.cloudflare.then(|| product(builder.graph().string(*path)));
         let product = product.flatten().map(str::to_owned).map(|name| builder.string(&name));
         for (method, operation) in &mut operations {
             *operation = inherit(builder, *operation, &shared);

@@ -5,8 +5,9 @@ use super::text::{property_key, remark, type_name};
 use crate::Catalog;
 use crate::graph::Value;
 
-/// A union of more objects than this is listed by name.
+/// A union is listed by name if it has more objects than this, with more properties in all than this.
 const MAX_INLINE_OBJECTS: usize = 4;
+const MAX_INLINE_PROPERTIES: usize = 8;
 /// In a union longer than this, even a list of literals goes by its name, if it has one.
 const MAX_INLINE_MEMBERS: usize = 12;
 /// Arrays and unions nest without costing depth, so they need a bound of their own.
@@ -214,8 +215,11 @@ impl<'a> Printer<'a> {
         let shapes: Vec<_> = union.iter().map(|&schema| Shape::of(&[schema])).collect();
         let is_object = |shape: &Shape<'_>| !shape.properties.is_empty();
         let objects = shapes.iter().filter(|shape| is_object(shape)).count();
+        let properties: usize = shapes.iter().map(|shape| shape.properties.len()).sum();
         let is_long = union.len() > MAX_INLINE_MEMBERS;
-        let by_name = is_long || objects > MAX_INLINE_OBJECTS || depth == 0 && objects > 1;
+        let by_name = is_long
+            || objects > MAX_INLINE_OBJECTS && properties > MAX_INLINE_PROPERTIES
+            || depth == 0 && objects > 1;
         let catalog = self.catalog;
         let goes_by_name = |position: usize| {
             is_object(&shapes[position])

@@ -12,6 +12,7 @@ use crate::graph::Value;
 
 /// A description's start says what it is for. The rest is detail.
 const DESCRIPTION_BYTES: usize = 600;
+const INPUT_DESCRIPTION_BYTES: usize = 160;
 const SCHEMAS_PER_OPERATION: usize = 400;
 const PROPERTY_DEPTH: usize = 2;
 /// A longer `enum` is a list of countries or the like, and says nothing about the operation.
@@ -26,16 +27,20 @@ pub(super) enum Field {
     Labels,
     Description,
     InputNames,
+    InputDescriptions,
     EnumValues,
     /// The titles and tags of a union's members: the kinds of thing that the operation handles.
     Kinds,
 }
 
 impl Field {
-    pub const COUNT: usize = 8;
+    pub const COUNT: usize = 9;
 
     fn has_phrases(self) -> bool {
-        !matches!(self, Self::Description | Self::Labels | Self::InputNames)
+        !matches!(
+            self,
+            Self::Description | Self::Labels | Self::InputNames | Self::InputDescriptions
+        )
     }
 
     /// Its weight, and how far a long field is discounted (BM25's `b`).
@@ -47,6 +52,7 @@ impl Field {
             Self::Labels => (0.7, 0.4),
             Self::Description => (0.7, 0.5),
             Self::InputNames => (0.45, 0.3),
+            Self::InputDescriptions => (0.25, 0.3),
             Self::EnumValues => (0.6, 0.05),
             Self::Kinds => (1.2, 0.0),
         }
@@ -65,7 +71,7 @@ pub(super) struct Terms<'a> {
 impl<'a> Terms<'a> {
     fn of(&mut self, spelling: &'a str) -> Option<usize> {
         *self.by_spelling.entry(spelling).or_insert_with(|| {
-            let word = Some(spelling.to_lowercase()).filter(|word| !is_stop_word(&word))?;
+            let word = Some(spelling.to_lowercase()).filter(|word| !is_stop_word(word))?;
             let term = self.stems.insert_full(words::stem(&word)).0;
             if Intent::of_verb(&word).is_some_and(|intent| intent.usual_verbs().contains(&&*word)) {
                 self.verbs.insert(term);
@@ -149,6 +155,13 @@ impl<'a> Reader<'a, '_> {
 
     /// Returns the properties to go on with.
     fn inputs(&mut self, Place { schema, depth, .. }: Place<'a>) -> Vec<Value<'a>> {
+        if depth == 1 {
+            let description = schema.text("description");
+            self.text(
+                Field::InputDescriptions,
+                &description[..description.floor_char_boundary(INPUT_DESCRIPTION_BYTES)],
+            );
+        }
         let values = schema.at("enum").as_array().filter(|values| values.len() <= MAX_ENUM_LENGTH);
         for value in values.into_iter().flat_map(|values| values.iter()).filter_map(Value::as_str) {
             self.text(Field::EnumValues, value);

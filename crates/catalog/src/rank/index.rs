@@ -6,7 +6,7 @@ use crate::Operation;
 use crate::graph::{Builder, Node};
 
 /// BM25's `k1`.
-const SATURATION: f32 = 1.6;
+const SATURATION: f32 = 1.2;
 
 pub(crate) fn build(builder: &mut Builder, operations: Node) -> Node {
     let mut terms = Terms::default();

@@ -7,11 +7,13 @@ use crate::{Catalog, Operation};
 
 const PHRASE_WEIGHT: f32 = 0.15;
 /// What each segment of a path costs, since the commonest tasks have the shortest paths.
-const DEPTH_COST: f32 = 0.03;
+const DEPTH_COST: f32 = 0.04;
 const MAX_COUNTED_DEPTH: usize = 8;
-const VERB_WEIGHT: f32 = 0.45;
+/// What remains of a score for each better hit on the same resource, which leaves room for other readings.
+const REPEATED: f32 = 0.93;
+const MAX_REPEATS: i32 = 3;
 /// What remains of a score when the method does not suit the verb at all.
-const WRONG_METHOD: f32 = 0.5;
+const WRONG_METHOD: f32 = 0.45;
 const DEPRECATED: f32 = 0.8;
 /// The bonus for an operation whose name the query covers entirely.
 const NAME_COVERED: f32 = 0.7;
@@ -61,7 +63,9 @@ impl Catalog {
             .collect();
         // What follows only lowers a score by a bounded factor, so the rest cannot catch up.
         scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let threshold = scored.get(limit).map_or(0.0, |last| last.0 * LEAST_SUITABILITY);
+        let threshold = scored
+            .get(limit)
+            .map_or(0.0, |last| last.0 * LEAST_SUITABILITY * REPEATED.powi(MAX_REPEATS));
         let contenders = scored.into_iter().take_while(|(score, _)| *score >= threshold);
         let mut hits: Vec<_> = contenders
             .filter_map(|(score, row)| {
@@ -69,6 +73,14 @@ impl Catalog {
                 Some(Hit { operation, score: score * suitability(&query, operation) })
             })
             .collect();
+        hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+        let mut repeats = rustc_hash::FxHashMap::<&str, i32>::default();
+        for hit in &mut hits {
+            let resource = hit.operation.path.rsplit('/').find(|segment| !segment.starts_with('{'));
+            let repeats = repeats.entry(resource.unwrap_or_default()).or_default();
+            hit.score *= REPEATED.powi((*repeats).min(MAX_REPEATS));
+            *repeats += 1;
+        }
         hits.sort_by(|a, b| b.score.total_cmp(&a.score));
         hits.truncate(limit);
         hits
@@ -83,7 +95,7 @@ fn weigh(concept: &Concept, index: Value<'_>, totals: &mut [Evidence]) -> f32 {
         .filter_map(|(term, closeness)| Some((index.get(term)?.as_array()?, *closeness)))
         .collect();
     let Some((likeliest, _)) = known.first() else { return 0.0 };
-    let role = if concept.is_verb { VERB_WEIGHT } else { 1.0 };
+    let role = concept.role;
     let weight = role * rarity(likeliest.len(), totals.len());
 
     let mut best = vec![Evidence::default(); totals.len()];

@@ -66,6 +66,8 @@ pub(super) enum Intent {
     Change,
     /// To bring something about, whether that is a creation or a change.
     Act,
+    /// To take something back, whether by deleting it or by an action of its own.
+    Undo,
     Delete,
 }
 
@@ -75,21 +77,22 @@ impl Intent {
             "list" | "enumerate" | "browse" | "which" | "all" => Self::List,
             "get" | "show" | "read" | "fetch" | "view" | "see" | "retrieve" | "find" | "look"
             | "lookup" | "check" | "inspect" | "describe" | "download" | "display" | "what"
-            | "who" | "when" | "where" | "many" | "much" => Self::Read,
+            | "who" | "why" | "when" | "where" | "many" | "much" => Self::Read,
             "create" | "add" | "new" | "make" | "register" | "provision" | "generate" | "issue"
             | "open" | "insert" | "submit" | "post" | "order" | "request" | "invite" => {
                 Self::Create
             }
             "update" | "edit" | "change" | "modify" | "patch" | "rename" | "replace" | "adjust"
-            | "overwrite" | "alter" | "increase" | "decrease" | "raise" | "lower" => Self::Change,
+            | "overwrite" | "alter" | "increase" | "decrease" | "raise" | "lower" | "upgrade"
+            | "downgrade" => Self::Change,
             "set" | "put" | "enable" | "disable" | "turn" | "toggle" | "switch" | "configure"
             | "setup" | "write" | "upload" | "store" | "save" | "deploy" | "publish" | "attach"
-            | "assign" | "run" | "execute" | "start" | "stop" | "trigger" | "send" | "pause"
-            | "resume" | "block" | "allow" | "ban" | "force" | "rotate" | "roll" | "move"
-            | "activate" | "deactivate" | "connect" | "grant" | "purge" | "clear" | "flush"
-            | "cancel" | "revoke" | "reset" | "retry" | "restore" | "import" | "protect" => {
-                Self::Act
-            }
+            | "assign" | "run" | "execute" | "start" | "trigger" | "send" | "pause" | "resume"
+            | "block" | "allow" | "ban" | "force" | "rotate" | "roll" | "move" | "activate"
+            | "deactivate" | "connect" | "grant" | "reset" | "retry" | "restore" | "import"
+            | "protect" => Self::Act,
+            "purge" | "clear" | "flush" | "wipe" | "cancel" | "revoke" | "stop" | "abort"
+            | "terminate" | "disconnect" | "leave" => Self::Undo,
             "delete" | "remove" | "destroy" | "drop" | "erase" | "detach" | "unregister"
             | "discard" | "uninstall" | "kick" => Self::Delete,
             _ => return None,
@@ -104,8 +107,26 @@ impl Intent {
             Self::Create => &["create", "add"],
             Self::Change => &["update", "edit", "patch", "change"],
             Self::Act => &["update", "create", "edit", "set", "patch", "put"],
-            Self::Delete => &["delete", "remove"],
+            Self::Undo | Self::Delete => &["delete", "remove"],
         }
+    }
+
+    /// Whether a verb says no more than this intent does, as "add" and unlike "invite".
+    pub fn is_plain(self, verb: &str) -> bool {
+        self.usual_verbs().contains(&verb)
+            || matches!(self, Self::List | Self::Read | Self::Delete) && verb != "download"
+            || matches!(
+                verb,
+                "new"
+                    | "make"
+                    | "turn"
+                    | "configure"
+                    | "setup"
+                    | "modify"
+                    | "enable"
+                    | "disable"
+                    | "run"
+            )
     }
 
     /// How well a method suits it, from 0 to 1.
@@ -114,7 +135,9 @@ impl Intent {
             (Self::List, "get") if ends_in_parameter => 0.6,
             (Self::List | Self::Read, "get") | (Self::Create, "post") => 1.0,
             (Self::Change | Self::Act, "put" | "patch") | (Self::Act, "post") => 1.0,
-            (Self::Delete, "delete") => 1.0,
+            (Self::Undo | Self::Delete, "delete") => 1.0,
+            (Self::Undo, "post") => 0.9,
+            (Self::Undo, "put" | "patch") => 0.5,
             (Self::Create, "put") => 0.7,
             (Self::Change, "post") | (Self::Act, "delete") => 0.5,
             (_, "post") => 0.35,
@@ -126,7 +149,15 @@ impl Intent {
 /// Words in a group can stand for each other.
 const SYNONYMS: &[&str] = &[
     "delete remove destroy erase",
-    "purge clear flush invalidate",
+    "revoke delete",
+    "backup export dump",
+    "trim cut clip",
+    "copy clone duplicate",
+    "notify notification",
+    "crawler bot spider",
+    "build deployment",
+    "entry item element",
+    "purge clear flush invalidate wipe",
     "run execute invoke trigger",
     "start begin launch trigger",
     "stop cancel abort terminate",

@@ -1,18 +1,18 @@
 //! Asking Cloudflare whose a token is.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use futures_util::future::join;
 use http::{Request, StatusCode, header};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use super::{Principal, Secret};
-use crate::body::Held;
 use crate::config::{IdentityPattern, Source};
 use crate::memo::Memo;
 use crate::server::Scope;
-use crate::upstream::{USER_AGENT, retry_after_ms};
+use crate::upstream::{is_unknown_route_code, retry_after_ms};
 
 pub(crate) const PROBE_MS: u64 = 8000;
 const REMEMBERED_MS: u64 = 60_000;
@@ -23,33 +23,48 @@ const ACCOUNTS_PER_PAGE: usize = 50;
 const MAX_ACCOUNT_PAGES: usize = 20;
 const MAX_REPLY_BYTES: usize = 512 * 1024;
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Identity {
     pub principal: Principal,
     email: Option<String>,
     pub accounts: Vec<Account>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Account {
     pub id: String,
     #[serde(default)]
     pub name: String,
 }
 
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug)]
 pub(crate) enum ProbeError {
-    #[error("Cloudflare does not accept the token.")]
     Rejected,
-    #[error(
-        "Cloudflare is rate-limiting this token, so it cannot be checked yet. Try again in {0} s."
-    )]
+    /// With the seconds to wait.
     RateLimited(u64),
-    #[error("The token cannot be checked with Cloudflare just now: {0}. Try again.")]
     Unavailable(String),
 }
 
 impl Identity {
+    /// Asks now, whatever is remembered.
+    pub async fn probe(
+        scope: Scope<'_>,
+        source: &Source,
+        token: &Secret,
+    ) -> Result<Self, ProbeError> {
+        let probe = Probe { scope, source, token, knows_a_route: Cell::new(false) };
+        match scope.platform.before(scope.platform.now_ms() + PROBE_MS, probe.identity()).await {
+            Some(Err(ProbeError::Rejected)) if !probe.knows_a_route.get() => {
+                Err(ProbeError::Unavailable(format!(
+                    "the `base_url` of `{}` is not Cloudflare's API",
+                    source.name
+                )))
+            }
+            Some(probed) => probed,
+            None => Err(ProbeError::Unavailable("Cloudflare did not answer in time".into())),
+        }
+    }
+
     pub fn is_in(&self, list: &[IdentityPattern]) -> bool {
         list.iter().any(|pattern| match (pattern, &self.principal) {
             (IdentityPattern::User(wanted), Principal::User(id)) => {
@@ -86,12 +101,7 @@ impl Identities {
 
     pub async fn of(&self, scope: Scope<'_>, source: &Source, token: &Secret) -> Probed {
         let load = async {
-            let probe =
-                Probe { scope, source, token, deadline_ms: scope.platform.now_ms() + PROBE_MS };
-            let probed = scope.platform.before(probe.deadline_ms, probe.identity()).await;
-            let probed = probed.unwrap_or_else(|| {
-                Err(ProbeError::Unavailable("it did not answer in time".into()))
-            });
+            let probed = Identity::probe(scope, source, token).await;
             let lifetime_ms = match probed {
                 Ok(_) => REMEMBERED_MS,
                 Err(ProbeError::Rejected) => REJECTION_REMEMBERED_MS,
@@ -119,7 +129,8 @@ struct Probe<'a> {
     scope: Scope<'a>,
     source: &'a Source,
     token: &'a Secret,
-    deadline_ms: u64,
+    /// Whether any answer was other than "no such route".
+    knows_a_route: Cell<bool>,
 }
 
 impl Probe<'_> {
@@ -175,33 +186,46 @@ impl Probe<'_> {
         #[derive(Deserialize)]
         struct Envelope<T> {
             result: Option<T>,
+            errors: Option<Vec<serde_json::Value>>,
         }
-        let Scope { server, platform } = self.scope;
-        let unavailable =
-            |cause: &dyn std::fmt::Display| ProbeError::Unavailable(cause.to_string());
+        let unavailable = |cause: &dyn std::fmt::Display| {
+            let cause = cause.to_string();
+            ProbeError::Unavailable(format!(
+                "asking {} failed ({})",
+                self.source.base_url.as_str(),
+                cause.trim_end_matches('.')
+            ))
+        };
         let request = Request::get(format!("{}{path}", self.source.base_url.as_str()))
             .header(header::AUTHORIZATION, self.token.as_bearer().ok_or(ProbeError::Rejected)?)
-            .header(header::USER_AGENT, USER_AGENT)
             .body(&[][..])
             .map_err(|error| unavailable(&error))?;
-        let (head, body) =
-            platform.fetch(request).await.map_err(|error| unavailable(&error))?.into_parts();
-        match head.status {
+        let reply = self
+            .scope
+            .fetch_small(request, MAX_REPLY_BYTES)
+            .await
+            .map_err(|error| unavailable(&error))?;
+        let envelope = serde_json::from_slice::<Envelope<T>>(reply.body()).ok();
+        let mut codes = envelope
+            .iter()
+            .flat_map(|envelope| envelope.errors.iter().flatten())
+            .map(|error| error["code"].to_string());
+        if reply.status() != StatusCode::NOT_FOUND
+            && !codes.any(|code| is_unknown_route_code(&code))
+        {
+            self.knows_a_route.set(true);
+        }
+        match reply.status() {
             StatusCode::TOO_MANY_REQUESTS => {
-                let wait_ms = retry_after_ms(&head.headers, platform.now_ms()).unwrap_or(30_000);
+                let wait_ms =
+                    retry_after_ms(reply.headers(), self.scope.platform.now_ms()).unwrap_or(30_000);
                 Err(ProbeError::RateLimited(wait_ms.div_ceil(1000)))
             }
             status if status.is_client_error() => Ok(None),
             status if status.is_success() => {
-                let held = Held::new(&server.traffic, MAX_REPLY_BYTES)
-                    .read(platform, self.deadline_ms, body)
-                    .await;
-                let envelope = held
-                    .ok()
-                    .and_then(|held| serde_json::from_slice::<Envelope<T>>(&held.bytes).ok());
                 Ok(envelope.ok_or_else(|| unavailable(&"its reply cannot be read"))?.result)
             }
-            status => Err(unavailable(&format!("it answered {status}"))),
+            status => Err(unavailable(&status)),
         }
     }
 }

@@ -1,30 +1,38 @@
 //! Who is calling, and what they may do.
 
 mod caller;
+mod credential;
 mod identity;
 mod origin;
 mod rate;
 mod secret;
 
-use http::{HeaderMap, header};
+use http::{HeaderMap, header, request};
 
-pub(crate) use caller::{Caller, Permission, Principal};
-pub(crate) use identity::{Account, Identities, PROBE_MS, ProbeError};
+pub(crate) use caller::{Caller, Consent, Permission, Person, Principal};
+pub(crate) use credential::{Guesses, access_key, check_allowed, check_key, check_token};
+pub(crate) use identity::{Account, Identities, Identity, PROBE_MS, ProbeError};
 pub(crate) use origin::is_allowed_origin;
-pub(crate) use rate::RateLimiter;
+pub(crate) use rate::{RateLimiter, address_of};
 pub(crate) use secret::Secret;
 
-use crate::config::SecretName;
+use crate::oauth;
 use crate::server::Scope;
 
 const MIN_KEY_CHARACTERS: usize = 32;
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum Refusal {
-    #[error("Send `Authorization: Bearer` with ACCESS_KEY or a Cloudflare API token.")]
+    #[error(
+        "Sign in with OAuth, or send `Authorization: Bearer` with ACCESS_KEY or a Cloudflare API token."
+    )]
     NoCredential,
-    #[error("The bearer token is not ACCESS_KEY, nor a valid Cloudflare API token.")]
+    #[error(
+        "That is not ACCESS_KEY, nor a Cloudflare API token that can read its user or its account."
+    )]
     Invalid,
+    #[error("The access token has expired or been revoked. Refresh it, or sign in again.")]
+    Ended,
     #[error("ACCESS_KEY must have at least {MIN_KEY_CHARACTERS} characters. Set a longer one.")]
     WeakKey,
     #[error(
@@ -32,8 +40,24 @@ pub(crate) enum Refusal {
          [access] in codemode.toml and deploy again: allow = [{0}]"
     )]
     NotAllowed(String),
-    #[error(transparent)]
-    Probe(ProbeError),
+    /// With the seconds to wait.
+    #[error("{1} Try again in {0} s.")]
+    RateLimited(u64, &'static str),
+    #[error("The credential cannot be checked just now: {0}. Try again.")]
+    Unavailable(String),
+}
+
+impl From<ProbeError> for Refusal {
+    fn from(error: ProbeError) -> Self {
+        match error {
+            ProbeError::Rejected => Self::Invalid,
+            ProbeError::RateLimited(seconds) => Self::RateLimited(
+                seconds,
+                "Cloudflare is rate-limiting this token, so it cannot be checked.",
+            ),
+            ProbeError::Unavailable(cause) => Self::Unavailable(cause),
+        }
+    }
 }
 
 fn bearer(headers: &HeaderMap) -> Option<Secret> {
@@ -41,29 +65,27 @@ fn bearer(headers: &HeaderMap) -> Option<Secret> {
     Secret::new(token).filter(|_| scheme.eq_ignore_ascii_case("bearer"))
 }
 
-pub(crate) async fn admit(scope: Scope<'_>, headers: &HeaderMap) -> Result<Caller, Refusal> {
-    let manifest = &scope.server.manifest;
-    let token = bearer(headers).ok_or(Refusal::NoCredential)?;
-    if let Some(key) = Secret::named(scope.platform, SecretName::ACCESS_KEY) {
-        if token.matches(&key) {
-            let is_strong = key.expose().len() >= MIN_KEY_CHARACTERS;
-            return if is_strong { Ok(Caller::Operator) } else { Err(Refusal::WeakKey) };
-        }
-        // A mistyped key must not go upstream as if it were a token.
-        if token.resembles(&key) {
-            return Err(Refusal::Invalid);
-        }
+/// Other spellings count too, as a slip here must not leave a connection able to write.
+pub(crate) fn asks_read_only(query: Option<&str>) -> bool {
+    url::form_urlencoded::parse(query.unwrap_or_default().as_bytes()).any(|(name, value)| {
+        name.replace(['-', '_'], "").eq_ignore_ascii_case("readonly")
+            && !matches!(&*value, "false" | "0")
+    })
+}
+
+pub(crate) async fn admit(scope: Scope<'_>, head: &request::Parts) -> Result<Caller, Refusal> {
+    let token = bearer(&head.headers).ok_or(Refusal::NoCredential)?;
+    let is_read_only = asks_read_only(head.uri.query());
+    if oauth::is_issued(&token) {
+        let (person, consent) = oauth::redeem_access_token(scope, head, &token).await?;
+        return Ok(Caller { person, consent: Some(consent), is_read_only });
     }
-    let cloudflare = manifest.sources.iter().find(|source| source.is_cloudflare());
-    let probed =
-        scope.server.identities.of(scope, cloudflare.ok_or(Refusal::Invalid)?, &token).await;
-    let identity = probed.map_err(|error| match error {
-        ProbeError::Rejected => Refusal::Invalid,
-        error => Refusal::Probe(error),
-    })?;
-    if !identity.is_in(&manifest.access.allow) {
-        let entry = serde_json::Value::from(String::from(identity.narrowest_pattern()));
-        return Err(Refusal::NotAllowed(entry.to_string()));
-    }
-    Ok(Caller::Cloudflare { identity, token })
+    let check = async {
+        match check_key(scope, &token) {
+            Err(Refusal::Invalid) => check_token(scope, &token).await,
+            outcome => outcome,
+        }
+    };
+    let person = scope.server.guesses.guard(scope, &head.headers, &token, check).await?;
+    Ok(Caller { person, consent: None, is_read_only })
 }

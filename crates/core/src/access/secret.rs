@@ -9,7 +9,8 @@ use crate::Platform;
 /// Too long to guess, and short enough to be intact at one end of a mistyped key.
 const TELLING_BYTES: usize = 16;
 
-#[derive(Clone)]
+/// It is serialised only to be sealed, or to go from the authority to the Worker.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Secret(String);
 
 impl std::fmt::Debug for Secret {

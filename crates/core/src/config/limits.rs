@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::ConfigError;
 
 const KIB: u64 = 1024;
+const DAY: u64 = 24 * 60 * 60;
 const MIB: u64 = 1024 * KIB;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -57,12 +58,22 @@ limits! {
     request_bytes: usize = 8 * MIB, 8 * MIB, KIB..=32 * MIB;
     reply_bytes: usize = 8 * MIB, 8 * MIB, KIB..=32 * MIB;
     output_characters: usize = 24_000, 24_000, 200..=1_000_000;
+    access_token_seconds: u64 = 3600, 3600, 1..=DAY;
+    grant_seconds: u64 = 30 * DAY, 30 * DAY, 1..=366 * DAY;
     description_bytes: u64 = 64 * MIB, 64 * MIB, KIB..=256 * MIB;
 }
 
 impl Limits {
     pub fn wall_time_ms(&self) -> u64 {
         self.wall_seconds * 1000
+    }
+
+    pub(crate) fn out_of_calls(&self) -> String {
+        format!(
+            "Limit of {} upstream calls exceeded (`upstream_calls`). Ask for larger pages, use a bulk endpoint, \
+             or split the work over several calls.",
+            self.upstream_calls
+        )
     }
 
     /// The largest MCP message: a program with room for its escapes and the rest of the request.

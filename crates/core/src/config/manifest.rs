@@ -4,11 +4,12 @@ use codemode_catalog::FORMAT_VERSION;
 use serde::{Deserialize, Serialize};
 use url::{Host, Url};
 
-use super::{Access, Auth, IdentityPattern, Limits, Profile};
+use super::{Access, Auth, IdentityPattern, Limits, Profile, RoutePattern, SecretName, SignIn};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Manifest {
     pub access: Access,
+    pub sign_in: SignIn,
     pub limits: Limits,
     pub sources: Vec<Source>,
 }
@@ -21,13 +22,37 @@ pub struct Source {
     pub auth: Option<Auth>,
     pub allow: Vec<IdentityPattern>,
     pub allow_read: Vec<IdentityPattern>,
+    /// Requests that count as reads, and as writes, whatever their methods are.
+    pub reads: Vec<RoutePattern>,
+    pub writes: Vec<RoutePattern>,
     /// A hash of the compiled catalog, so that a new deployment never reads an old one's.
     pub catalog_id: String,
+}
+
+impl Manifest {
+    /// Those that the configuration names.
+    pub fn secrets(&self) -> impl Iterator<Item = &SecretName> {
+        let of_sources = self.sources.iter().filter_map(|source| match &source.auth {
+            Some(Auth::Bearer(name)) => Some(name),
+            _ => None,
+        });
+        of_sources.chain(self.sign_in.cloudflare.iter().flat_map(|client| &client.client_secret))
+    }
+
+    /// The source at which Cloudflare credentials are checked.
+    pub fn cloudflare(&self) -> Option<&Source> {
+        self.sources.iter().find(|source| source.is_cloudflare())
+    }
 }
 
 impl Source {
     pub fn is_cloudflare(&self) -> bool {
         self.profile == Some(Profile::Cloudflare)
+    }
+
+    /// The path of a URL to which this source's credential may go.
+    pub fn path_within<'u>(&self, url: &'u Url) -> Option<&'u str> {
+        self.base_url.path_within(url)
     }
 
     pub fn catalog_key(&self) -> String {
@@ -45,6 +70,10 @@ impl Source {
 pub struct BaseUrl(Url);
 
 impl BaseUrl {
+    pub fn url(&self) -> &Url {
+        &self.0
+    }
+
     /// Without a closing slash.
     pub fn as_str(&self) -> &str {
         self.0.as_str().trim_end_matches('/')

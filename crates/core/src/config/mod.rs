@@ -3,6 +3,8 @@
 mod limits;
 mod manifest;
 mod names;
+mod routes;
+mod sign_in;
 
 use indexmap::IndexMap;
 use serde::de::Error;
@@ -12,6 +14,9 @@ pub use limits::{LimitOverrides, Limits, Plan};
 pub(crate) use manifest::is_loopback;
 pub use manifest::{BaseUrl, Manifest, Source};
 pub use names::{IdentityPattern, Origin, SecretName, SourceName};
+pub use routes::RoutePattern;
+pub(crate) use routes::{Reading, matches_any};
+pub use sign_in::{CloudflareClient, SignIn};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -20,6 +25,8 @@ pub struct Config {
     pub plan: Plan,
     #[serde(default)]
     pub access: Access,
+    #[serde(default)]
+    pub sign_in: SignIn,
     #[serde(default)]
     pub limits: LimitOverrides,
     #[serde(default)]
@@ -48,6 +55,10 @@ pub struct SourceConfig {
     pub allow: Vec<IdentityPattern>,
     #[serde(default)]
     pub allow_read: Vec<IdentityPattern>,
+    #[serde(default)]
+    pub reads: Vec<RoutePattern>,
+    #[serde(default)]
+    pub writes: Vec<RoutePattern>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -90,6 +101,8 @@ pub enum ConfigError {
         "`allow` lists Cloudflare identities, but no source has `profile = \"cloudflare\"` to check them with"
     )]
     AllowWithoutProfile,
+    #[error("sign_in.cloudflare: {0}")]
+    SignIn(&'static str),
     #[error("limits.{name} is {value}, and must be from {least} to {most}")]
     Limit { name: &'static str, value: u64, least: u64, most: u64 },
 }
@@ -111,8 +124,14 @@ impl Config {
             }
             lists_identities |= has_list;
         }
-        if lists_identities && self.sources.values().all(|source| source.profile.is_none()) {
+        let has_profile = self.sources.values().any(|source| source.profile.is_some());
+        if lists_identities && !has_profile {
             return Err(ConfigError::AllowWithoutProfile);
+        }
+        if let Some(client) = &self.sign_in.cloudflare {
+            let unchecked =
+                (!has_profile).then_some("it needs a source with `profile = \"cloudflare\"`");
+            unchecked.or(client.flaw()).map_or(Ok(()), |flaw| Err(ConfigError::SignIn(flaw)))?;
         }
         self.limits.resolve(self.plan).map(drop)
     }

@@ -4,9 +4,7 @@ use serde_json::{Value, json};
 
 use super::era::{Era, LEGACY_VERSIONS, VERSIONS};
 use super::rpc::{Code, Request, RpcError};
-use super::tools;
-use crate::access::Caller;
-use crate::server::Scope;
+use super::{Post, tools};
 
 /// Both lists change only with a deployment.
 const CACHE_MS: u64 = 5 * 60 * 1000;
@@ -16,23 +14,23 @@ fn server_info() -> Value {
 }
 
 pub(super) async fn call(
-    scope: Scope<'_>,
-    caller: &Caller,
+    post: &Post<'_>,
     era: Era,
     request: &Request<'_>,
-    deadline_ms: u64,
 ) -> Result<Value, RpcError> {
     let params = &request.params;
     let capabilities = || json!({ "tools": {} });
     let mut result = match (request.method.as_str(), era) {
-        ("tools/call", _) => tools::call(scope, caller, params, deadline_ms).await?,
+        ("tools/call", _) => tools::call(post, era, params).await?,
         ("tools/list", _) if params.cursor.is_some() => {
             return Err(RpcError::new(
                 Code::InvalidParams,
                 "Unknown cursor: the list has one page.",
             ));
         }
-        ("tools/list", _) => json!({ "tools": tools::list(&scope.server.manifest, caller) }),
+        ("tools/list", _) => {
+            json!({ "tools": tools::list(&post.scope.server.manifest, &post.caller) })
+        }
         ("server/discover", Era::Modern) => {
             json!({ "supportedVersions": VERSIONS, "capabilities": capabilities() })
         }
@@ -58,7 +56,7 @@ pub(super) async fn call(
             // The tool list names the sources that this caller may see.
             result["cacheScope"] = "private".into();
         }
-        result["_meta"] = json!({ "io.modelcontextprotocol/serverInfo": server_info() });
+        result["_meta"]["io.modelcontextprotocol/serverInfo"] = server_info();
     }
     Ok(result)
 }

@@ -1,11 +1,11 @@
 //! JSON-RPC 2.0, with the HTTP status that goes with each error.
 
-use http::{HeaderName, HeaderValue, Response, StatusCode, header};
+use http::{HeaderName, StatusCode, header};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::server::respond;
+use crate::web::{self, Response, WithHeader};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Code {
@@ -23,7 +23,7 @@ pub(super) struct RpcError {
     pub code: i32,
     message: String,
     data: Option<Box<Value>>,
-    header: Option<Box<(HeaderName, HeaderValue)>>,
+    header: Option<Box<(HeaderName, String)>>,
 }
 
 impl RpcError {
@@ -46,12 +46,12 @@ impl RpcError {
         Self { data: Some(data.into()), ..self }
     }
 
-    pub fn with_header(self, name: HeaderName, value: HeaderValue) -> Self {
-        Self { header: Some((name, value).into()), ..self }
+    pub fn with_header(self, name: HeaderName, value: impl Into<String>) -> Self {
+        Self { header: Some((name, value.into()).into()), ..self }
     }
 
     pub fn retry_after(self, seconds: u64) -> Self {
-        self.with_header(header::RETRY_AFTER, seconds.into())
+        self.with_header(header::RETRY_AFTER, seconds.to_string())
     }
 }
 
@@ -74,12 +74,6 @@ pub(super) struct Params<'a> {
     pub arguments: Option<&'a RawValue>,
     pub protocol_version: Option<String>,
     pub cursor: Option<String>,
-}
-
-pub(super) enum Message<'a> {
-    Request(Request<'a>),
-    /// A notification, or a client's response.
-    Unanswered,
 }
 
 /// Keeps a `null` apart from a member that is absent.
@@ -112,8 +106,9 @@ pub(super) fn read_object<'a, T: Deserialize<'a>>(json: &'a RawValue) -> Result<
     })
 }
 
-impl<'a> Message<'a> {
-    pub fn read(json: &'a RawValue) -> Result<Self, Box<Outcome>> {
+impl<'a> Request<'a> {
+    /// `None` for a notification or a client's response, which get no answer.
+    pub fn read(json: &'a RawValue) -> Result<Option<Self>, Box<Outcome>> {
         let fail = |id, code, message: String| {
             Box::new(Outcome { id, result: Err(RpcError::new(code, message)) })
         };
@@ -129,7 +124,7 @@ impl<'a> Message<'a> {
             return invalid("`jsonrpc` must be \"2.0\".");
         }
         if envelope.method.is_none() && envelope.result.is_some() {
-            return Ok(Self::Unanswered);
+            return Ok(None);
         }
         let Some(method) =
             envelope.method.and_then(|method| serde_json::from_str(method.get()).ok())
@@ -137,13 +132,11 @@ impl<'a> Message<'a> {
             return invalid("`method` must be a string.");
         };
         if envelope.id.is_none() {
-            return Ok(Self::Unanswered);
+            return Ok(None);
         }
         let Some(id) = id.clone() else { return invalid("`id` must be a string or an integer.") };
         match envelope.params.map(read_object).transpose() {
-            Ok(params) => {
-                Ok(Self::Request(Request { id, method, params: params.unwrap_or_default() }))
-            }
+            Ok(params) => Ok(Some(Self { id, method, params: params.unwrap_or_default() })),
             Err(cause) => {
                 Err(fail(Some(id), Code::InvalidParams, format!("`params` is not valid: {cause}.")))
             }
@@ -160,7 +153,13 @@ pub(super) struct Outcome {
 impl Outcome {
     pub fn into_json(self) -> Value {
         let mut json = json!({ "jsonrpc": "2.0" });
-        if let Some(id) = self.id {
+        // JSON-RPC wants null for an id that cannot be read. A refusal over HTTP has none at all.
+        let is_unreadable = |error: &RpcError| {
+            [Code::Parse, Code::InvalidRequest].iter().any(|&code| error.code == code as i32)
+        };
+        if let Some(id) =
+            self.id.or(self.result.as_ref().is_err_and(is_unreadable).then_some(Value::Null))
+        {
             json["id"] = id;
         }
         match self.result {
@@ -175,13 +174,11 @@ impl Outcome {
         json
     }
 
-    pub fn into_response(mut self) -> Response<Vec<u8>> {
+    pub fn into_response(mut self) -> Response {
         let error = self.result.as_mut().err();
         let (status, header) =
             error.map_or((StatusCode::OK, None), |error| (error.status, error.header.take()));
-        let body = serde_json::to_vec(&self.into_json()).expect("a value is JSON");
-        let mut response = respond(status, "application/json", body);
-        response.headers_mut().extend(header.map(|header| *header));
-        response
+        let response = web::json(status, &self.into_json());
+        header.into_iter().fold(response, |response, header| response.with(header.0, header.1))
     }
 }

@@ -1,15 +1,17 @@
 //! The two tools: what is listed, and how a call's arguments are read.
 
 use codemode_wire::Tool;
-use http::StatusCode;
+use http::{StatusCode, header};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::Post;
+use super::era::Era;
 use super::rpc::{Code, Params, RpcError, read_object};
 use crate::access::Caller;
 use crate::config::Manifest;
+use crate::oauth;
 use crate::run::{self, Job, Report};
-use crate::server::Scope;
 
 /// Claude Code cuts a description at 2 KB, and every name costs each conversation tokens.
 const MAX_SOURCES_NAMED: usize = 20;
@@ -23,8 +25,13 @@ pub(super) fn list(manifest: &Manifest, caller: &Caller) -> Value {
     };
     let search = include_str!("descriptions/search.txt").replace("<TASK>", task);
     let shown = cloudflare.or(sources.first()).map_or("source", |source| &source.name);
-    let mut execute =
-        [include_str!("descriptions/execute.txt"), example].concat().replace("<SOURCE>", shown);
+    let mut execute = [include_str!("descriptions/execute.txt"), example]
+        .concat()
+        .replace("<SOURCE>", shown)
+        .replace("<CALLS>", &manifest.limits.upstream_calls.to_string());
+    if caller.is_read_only {
+        execute += "This connection can only read.\n";
+    }
     if sources.len() > 1 {
         let names: Vec<_> =
             sources.iter().take(MAX_SOURCES_NAMED).map(|source| &*source.name).collect();
@@ -48,7 +55,7 @@ pub(super) fn list(manifest: &Manifest, caller: &Caller) -> Value {
             "name": "execute",
             "description": execute.trim_end(),
             "inputSchema": schema(execute_properties),
-            "annotations": { "title": "Call the API", "readOnlyHint": false, "destructiveHint": true, "openWorldHint": true },
+            "annotations": { "title": "Call the API", "readOnlyHint": caller.is_read_only, "destructiveHint": !caller.is_read_only, "openWorldHint": true },
         },
     ])
 }
@@ -61,11 +68,11 @@ struct Arguments {
 }
 
 pub(super) async fn call(
-    scope: Scope<'_>,
-    caller: &Caller,
+    post: &Post<'_>,
+    era: Era,
     params: &Params<'_>,
-    deadline_ms: u64,
 ) -> Result<Value, RpcError> {
+    let Post { scope, caller, allowance, .. } = post;
     let tool = match params.name.as_deref() {
         Some("search") => Tool::Search,
         Some("execute") => Tool::Execute,
@@ -77,21 +84,37 @@ pub(super) async fn call(
         }
     };
     let per_minute = scope.server.manifest.limits.calls_per_minute;
-    scope.server.rate_limiter.count(caller.principal(), per_minute, scope.platform.now_ms()).map_err(|seconds| {
+    scope.server.rate_limiter.count(caller.person.principal(), per_minute, scope.platform.now_ms()).map_err(|seconds| {
         let message = format!("Rate limit of {per_minute} calls a minute exceeded (`calls_per_minute`). Try again in {seconds} s.");
         RpcError::http(StatusCode::TOO_MANY_REQUESTS, message).retry_after(seconds)
     })?;
 
+    // In the 2025 revisions a disconnection is no cancellation, and would leave writes half done.
+    if tool == Tool::Execute && era == Era::Legacy {
+        scope.platform.outlive_client();
+    }
     let report = match read_arguments(params) {
         Ok(Arguments { code, account_id }) => {
-            run::run(scope, caller, Job { tool, code, account_id, deadline_ms }).await
+            run::run(*scope, caller, Job { tool, code, account_id, allowance }).await
         }
         Err(cause) => Report::failure(format!("Invalid arguments: {cause}.")),
     };
-    let blocks = [Some(report.value), report.notes].into_iter().flatten();
-    let content: Vec<_> = blocks.map(|text| json!({ "type": "text", "text": text })).collect();
     let mut result = json!({});
-    result["content"] = content.into();
+    if let Some(consent) = caller.consent.as_ref().filter(|_| !report.step_up.is_empty()) {
+        let challenge = oauth::challenge(
+            &post.head.uri,
+            Some("insufficient_scope"),
+            Some((consent, &report.step_up)),
+        );
+        // After a 403 a client repeats its whole request, and with it the rest of a batch.
+        if !consent.steps_up_in_results && !post.is_batch {
+            return Err(RpcError::http(StatusCode::FORBIDDEN, report.value)
+                .with_header(header::WWW_AUTHENTICATE, challenge));
+        }
+        result["_meta"] = json!({ "mcp/www_authenticate": [challenge] });
+    }
+    let blocks = [Some(report.value), report.notes].into_iter().flatten();
+    result["content"] = blocks.map(|text| json!({ "type": "text", "text": text })).collect();
     result["isError"] = report.failed.into();
     Ok(result)
 }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::Job;
-use crate::access::{Account, Caller};
+use crate::access::{Account, Caller, Person, Refusal};
 use crate::config::Auth;
 use crate::server::Scope;
 use crate::upstream;
@@ -14,7 +14,7 @@ const MAX_ACCOUNTS_LISTED: usize = 20;
 pub(super) async fn account_id(
     scope: Scope<'_>,
     caller: &Caller,
-    job: &Job,
+    job: &Job<'_>,
 ) -> Result<String, String> {
     if let Some(id) = &job.account_id {
         return Ok(id.clone());
@@ -24,9 +24,10 @@ pub(super) async fn account_id(
     let source = usable
         .or(sources.next())
         .ok_or("`accountId` is only for Cloudflare's API, which is no source here.")?;
-    let credential = upstream::credential(scope, caller, source)?;
-    let identity = match (caller, credential) {
-        (Caller::Cloudflare { identity, .. }, _)
+    let credential =
+        upstream::credential(scope, caller, source).map_err(|denial| denial.message)?;
+    let identity = match (&caller.person, credential) {
+        (Person::Cloudflare { identity, .. }, _)
             if !matches!(source.auth, Some(Auth::Bearer(_))) =>
         {
             Rc::clone(identity)
@@ -34,7 +35,12 @@ pub(super) async fn account_id(
         // Finding the accounts of the operator's secret takes requests, which most programs can do without.
         (_, Some(secret)) if job.code.contains("accountId") => {
             let probed = scope.server.identities.of(scope, source, &secret).await;
-            probed.map_err(|error| format!("`accountId` is not known. {error}"))?
+            probed.map_err(|error| {
+                format!(
+                    "`accountId` is not known, as the source's secret cannot list its accounts. {}",
+                    Refusal::from(error)
+                )
+            })?
         }
         _ => return only(&[]),
     };

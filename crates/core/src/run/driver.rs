@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use codemode_wire::Event;
+use codemode_wire::{Event, Outcome};
 use futures_util::future::{LocalBoxFuture, pending};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
@@ -10,18 +10,18 @@ use futures_util::{FutureExt, StreamExt};
 use super::Job;
 use super::logs::Logs;
 use super::lookups::Lookups;
-use super::step::{Effects, Settled, Step};
+use super::step::{Effects, MAX_NOTICES, Settled, Step};
 use super::stop::Stop;
 use crate::sandbox::Ticket;
 use crate::server::Scope;
-use crate::upstream::{CallError, Prepared, Resolution, Upstream};
+use crate::upstream::{Failure, Prepared, Resolution, Upstream};
 use crate::{Trap, room};
 
 /// How long a program that has returned is given for reads that it did not await, as code that
 /// waits on one may be about to write.
 const UNAWAITED_READ_MS: u64 = 3000;
 
-type Finished = (u32, Result<Resolution, CallError>);
+type Finished = (u32, Result<Resolution, Failure>);
 
 pub(super) struct Ending {
     pub failed: bool,
@@ -34,8 +34,10 @@ pub(super) struct Driver<'a> {
     scope: Scope<'a>,
     lookups: &'a Lookups<'a>,
     upstream: &'a Upstream<'a>,
-    job: &'a Job,
-    fuel: u64,
+    job: &'a Job<'a>,
+    /// Refused ones count too, or a program could ask for ever.
+    calls_asked: usize,
+    was_warned: bool,
     logs: Logs,
     notices: Vec<String>,
     settled: Option<Settled>,
@@ -51,7 +53,7 @@ impl<'a> Driver<'a> {
         scope: Scope<'a>,
         lookups: &'a Lookups<'a>,
         upstream: &'a Upstream<'a>,
-        job: &'a Job,
+        job: &'a Job<'a>,
     ) -> Self {
         let limits = &scope.server.manifest.limits;
         Self {
@@ -59,7 +61,8 @@ impl<'a> Driver<'a> {
             lookups,
             upstream,
             job,
-            fuel: limits.cpu_units,
+            calls_asked: 0,
+            was_warned: false,
             logs: Logs::new(limits.output_characters),
             notices: Vec::new(),
             settled: None,
@@ -75,16 +78,20 @@ impl<'a> Driver<'a> {
             self.drive().await.err().map(|stop| stop.explain(&self.scope.server.manifest.limits));
         self.finish_writes().await;
         let (failed, value) = match (self.settled, stop) {
-            (Some(Settled { failed, text }), stop) => {
+            (Some(Settled { outcome, text }), stop) => {
                 self.notices.extend(stop.map(|stop| {
                     format!("Work that the program did not await was stopped. {stop}")
                 }));
-                (failed, text)
+                (outcome == Outcome::Error, text)
             }
             (None, stop) => {
                 (true, stop.expect("a program that has not settled goes on until it is stopped"))
             }
         };
+        if self.was_warned && !failed {
+            let limit = self.scope.server.manifest.limits.out_of_calls();
+            self.notices.push(format!("The result may be incomplete. {limit}"));
+        }
         Ending { failed, value, notices: self.notices, logs: self.logs }
     }
 
@@ -105,8 +112,8 @@ impl<'a> Driver<'a> {
         while self.goes_on()? {
             match self.next_event().await? {
                 None => self.step(&mut ticket, &Event::Timer {}, &[]).await?,
-                Some((_, Err(CallError::OutOfCalls))) => return Err(Stop::UpstreamCalls),
-                Some((id, Err(CallError::Failed(failure)))) => {
+
+                Some((id, Err(failure))) => {
                     self.step(
                         &mut ticket,
                         &Event::Reject { id, fields: failure.into_fields() },
@@ -131,11 +138,16 @@ impl<'a> Driver<'a> {
         !(self.refused.is_empty() && self.queued.is_empty() && self.running.is_empty())
     }
 
+    fn outcome(&self) -> Option<Outcome> {
+        self.settled.as_ref().map(|settled| settled.outcome)
+    }
+
     fn goes_on(&mut self) -> Result<bool, Stop> {
-        match (&self.settled, self.has_calls(), self.timer_due_ms) {
-            (Some(Settled { failed: true, .. }), ..) | (Some(_), false, None) => Ok(false),
+        match (self.outcome(), self.has_calls(), self.timer_due_ms) {
+            (Some(Outcome::Error), ..) | (Some(_), false, None) => Ok(false),
             (_, true, _) => Ok(true),
-            (Some(_), false, Some(_)) => {
+            // Most likely the timeout of a race that is over.
+            (Some(Outcome::Value), false, Some(_)) => {
                 self.notices.push(
                     "A timer was still set when the program returned. Its code did not run.".into(),
                 );
@@ -143,15 +155,17 @@ impl<'a> Driver<'a> {
             }
             (None, false, None) => Err(Stop::Deadlock),
             // There is no point in waiting to fail.
-            (None, false, Some(due_ms)) if due_ms > self.job.deadline_ms => Err(Stop::WallTime),
-            (None, false, Some(_)) => Ok(true),
+            (_, false, Some(due_ms)) if due_ms > self.job.allowance.deadline_ms => {
+                Err(Stop::WallTime)
+            }
+            (_, false, Some(_)) => Ok(true),
         }
     }
 
     /// A call that has finished, or `None` when the timer is due.
     async fn next_event(&mut self) -> Result<Option<Finished>, Stop> {
         let platform = self.scope.platform;
-        if platform.now_ms() >= self.job.deadline_ms {
+        if platform.now_ms() >= self.job.allowance.deadline_ms {
             return Err(Stop::WallTime);
         }
         if let Some(refusal) = self.refused.pop_front() {
@@ -164,10 +178,11 @@ impl<'a> Driver<'a> {
         {
             self.running.push(upstream.perform(call).map(move |result| (id, result)).boxed_local());
         }
-        let only_reads_remain = self.settled.is_some() && !upstream.has_open_writes();
+        let only_reads_remain =
+            self.outcome() == Some(Outcome::Value) && !upstream.has_open_writes();
         let patience_ms =
             if only_reads_remain { platform.now_ms() + UNAWAITED_READ_MS } else { u64::MAX };
-        let give_up_ms = patience_ms.min(self.job.deadline_ms);
+        let give_up_ms = patience_ms.min(self.job.allowance.deadline_ms);
         let timer_ms = self.timer_due_ms.filter(|&due_ms| due_ms <= give_up_ms);
         let next = async {
             match self.running.next().await {
@@ -191,10 +206,11 @@ impl<'a> Driver<'a> {
     ) -> Result<(), Stop> {
         let Scope { server, platform } = self.scope;
         let header = serde_json::to_vec(event).expect("an event is JSON");
-        let calls_left = self.upstream.calls_left().saturating_sub(self.queued.len());
+        let unasked = server.manifest.limits.upstream_calls - self.calls_asked;
+        let calls_left = self.upstream.calls_left().saturating_sub(self.queued.len()).min(unasked);
         let attempt = || {
             ticket.try_step(|machine| {
-                let effects = Effects::new(self.logs.clone());
+                let effects = Effects::new(self.logs.clone(), self.was_warned);
                 let mut step = Step {
                     server,
                     lookups: self.lookups,
@@ -202,27 +218,40 @@ impl<'a> Driver<'a> {
                     calls_left,
                     effects,
                 };
-                let fuel = machine.step(&header, payload, self.fuel, &mut step);
-                let is_over = step.effects.settled.is_some()
-                    && step.effects.calls.is_empty()
-                    && !self.has_calls();
-                (fuel.map(|_| !is_over), (fuel, step.effects))
+                let fuel = machine.step(&header, payload, self.job.allowance.fuel.get(), &mut step);
+                let effects = step.effects;
+                let waits = effects.settled.is_none()
+                    || !effects.calls.is_empty()
+                    || effects.idle != Some(None)
+                    || self.has_calls();
+                (fuel.map(|_| waits), (fuel, effects))
             })
         };
-        let (fuel, effects) =
-            room::queue(platform, self.job.deadline_ms, attempt).await.map_err(|_| Stop::Busy)?;
+        let (fuel, effects) = room::queue(platform, self.job.allowance.deadline_ms, attempt)
+            .await
+            .map_err(|_| Stop::Busy)?;
 
-        self.logs = effects.logs;
-        self.notices.extend(effects.notices);
+        (self.logs, self.was_warned) = (effects.logs, effects.was_warned);
+        self.notices.extend(
+            effects.notices.into_iter().take(MAX_NOTICES.saturating_sub(self.notices.len())),
+        );
+        let has_returned =
+            effects.settled.as_ref().is_some_and(|settled| settled.outcome == Outcome::Value);
         self.settled = self.settled.take().or(effects.settled);
+        self.job.allowance.fuel.set(fuel.unwrap_or(0));
+        effects.halt.map_or(Ok(()), Err)?;
+        self.calls_asked += effects.calls.len();
         for (call, body) in effects.calls {
             let (id, catalog) = (call.id, self.lookups.catalog(&call.source).ok());
             match self.upstream.prepare(call, body, catalog) {
                 Ok(prepared) => self.queued.push_back((id, prepared)),
-                Err(failure) => self.refused.push_back((id, Err(failure.into()))),
+                Err(failure) => self.refused.push_back((id, Err(failure))),
             }
         }
-        self.fuel = fuel.map_err(|trap| effects.halt.unwrap_or(Stop::Trap(trap)))?;
+        if has_returned && self.has_calls() {
+            self.notices.push("Requests were still pending when the program returned, so the result lacks them. Is an `await` missing?".into());
+        }
+        fuel.map_err(Stop::Trap)?;
         let timer_ms = effects.idle.ok_or(Stop::Trap(Trap::Crashed))?;
         self.timer_due_ms = timer_ms.map(|delay_ms| platform.now_ms().saturating_add(delay_ms));
         Ok(())
@@ -234,6 +263,6 @@ impl<'a> Driver<'a> {
         let waiting = async {
             while self.upstream.has_open_writes() && self.running.next().await.is_some() {}
         };
-        self.scope.platform.before(self.job.deadline_ms, waiting).await;
+        self.scope.platform.before(self.job.allowance.deadline_ms, waiting).await;
     }
 }

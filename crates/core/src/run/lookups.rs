@@ -48,7 +48,7 @@ fn read_options<T: DeserializeOwned>(function: &str, options: Value) -> Result<T
 }
 
 impl<'a> Lookups<'a> {
-    pub async fn load(scope: Scope<'a>, caller: &Caller, job: &Job) -> Self {
+    pub async fn load(scope: Scope<'a>, caller: &Caller, job: &Job<'_>) -> Self {
         let sources = scope.server.manifest.sources.iter().filter(|source| caller.may_see(source));
         let loads = sources
             .map(async |source| (source, scope.server.catalogs.get(scope.platform, source).await));

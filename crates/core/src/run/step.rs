@@ -1,6 +1,6 @@
 //! Answering the engine's messages during one step. They have no effect until the step is over.
 
-use codemode_wire::{Answer, Call, Encoding, Message, Tool};
+use codemode_wire::{Answer, Call, Encoding, Message, Outcome, Tool};
 
 use super::logs::Logs;
 use super::lookups::Lookups;
@@ -12,15 +12,16 @@ use crate::{Answered, Messenger, Oversized};
 
 /// The host's work in the engine's units, so that the CPU limit covers it.
 const MESSAGE_COST: u64 = 2000;
-const DESCRIBE_COST: u64 = 30_000;
+const LOOKUP_COST: u64 = 30_000;
 const CATALOG_BYTES_PER_UNIT: u64 = 64;
 
 /// All of a message but its payload: a path, a query and headers at the most.
 const MAX_HEADER_BYTES: usize = 128 * 1024;
-const MAX_NOTICES: usize = 8;
+pub(super) const MAX_NOTICES: usize = 8;
+const MAX_NOTICE_CHARACTERS: usize = 1500;
 
 pub(super) struct Settled {
-    pub failed: bool,
+    pub outcome: Outcome,
     pub text: String,
 }
 
@@ -32,6 +33,8 @@ pub(super) struct Effects {
     pub settled: Option<Settled>,
     /// `Some` once the step has ended in good order, with the delay of the next timer.
     pub idle: Option<Option<u64>>,
+    /// Whether the program has been told that it has no calls left.
+    pub was_warned: bool,
     /// Why the host cut the step short.
     pub halt: Option<Stop>,
 }
@@ -45,8 +48,16 @@ pub(super) struct Step<'a> {
 }
 
 impl Effects {
-    pub fn new(logs: Logs) -> Self {
-        Self { logs, notices: Vec::new(), calls: Vec::new(), settled: None, idle: None, halt: None }
+    pub fn new(logs: Logs, was_warned: bool) -> Self {
+        Self {
+            logs,
+            notices: Vec::new(),
+            calls: Vec::new(),
+            settled: None,
+            idle: None,
+            was_warned,
+            halt: None,
+        }
     }
 }
 
@@ -82,7 +93,7 @@ impl Messenger for Step<'_> {
                 let reading_all = self.lookups.catalog_bytes() as u64 / CATALOG_BYTES_PER_UNIT;
                 cost += match &message {
                     Message::Search { .. } => reading_all,
-                    Message::Describe { .. } => DESCRIBE_COST,
+                    Message::Describe { .. } | Message::Call(_) => LOOKUP_COST,
                     _ => payload.as_ref().map_or(0, Vec::len) as u64 / 8,
                 };
                 let searches_on_failure = matches!(message, Message::Describe { .. });
@@ -124,12 +135,13 @@ impl Step<'_> {
             }
             Message::Call(call) => self.call(call, payload)?,
             Message::Log {} => self.effects.logs.add(&printed(payload)),
-            Message::Notice {} if self.effects.notices.len() < MAX_NOTICES => {
-                self.effects.notices.push(printed(payload))
-            }
+            Message::Notice {} if self.effects.notices.len() < MAX_NOTICES => self
+                .effects
+                .notices
+                .push(printed(payload).chars().take(MAX_NOTICE_CHARACTERS).collect()),
             Message::Notice {} => {}
-            Message::Settled { failed } => {
-                self.effects.settled = Some(Settled { failed, text: printed(payload) })
+            Message::Settled { outcome } => {
+                self.effects.settled = Some(Settled { outcome, text: printed(payload) })
             }
             Message::Idle { timer_ms } => self.effects.idle = Some(timer_ms),
         }
@@ -150,7 +162,12 @@ impl Step<'_> {
         let body = Held::adopt(&self.server.traffic, body)
             .map_err(|_| "Not sent: the server is busy, with too many large bodies waiting. Send fewer at once.")?;
         if self.effects.calls.len() == self.calls_left {
-            self.effects.halt = Some(Stop::UpstreamCalls);
+            // One error lets a program return what it has. One that goes on would never stop, and
+            // part of a `Promise.all` is worse than none of it.
+            if self.calls_left > 0 || std::mem::replace(&mut self.effects.was_warned, true) {
+                self.effects.halt = Some(Stop::UpstreamCalls);
+            }
+            return Err(self.server.manifest.limits.out_of_calls());
         }
         self.effects.calls.push((call, body));
         Ok(())

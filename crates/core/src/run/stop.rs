@@ -43,9 +43,8 @@ impl Stop {
                 limits.wall_seconds
             ),
             Self::UpstreamCalls => format!(
-                "Limit of {} upstream calls exceeded (`upstream_calls`). Ask for larger pages, use a bulk endpoint, \
-                 or split the work over several calls.",
-                limits.upstream_calls
+                "{} None of the calls that the program had just asked for was sent.",
+                limits.out_of_calls()
             ),
             Self::Deadlock => "Deadlock: the program awaits a promise that can never settle, as no request or timer is pending.".into(),
             Self::Unawaited => "A read was still pending, and the code that waited on it did not run.".into(),

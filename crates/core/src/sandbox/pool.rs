@@ -30,6 +30,8 @@ pub(crate) struct Pool {
     parked: RefCell<HashMap<u64, Parked>>,
     parking: Room,
     tickets: Cell<u64>,
+    /// Still set afterwards only if the runtime ended a request in the middle of a step.
+    is_stepping: Cell<bool>,
 }
 
 /// One program's claim on the pool. Dropping it forgets the program.
@@ -50,6 +52,7 @@ impl Pool {
             parked: RefCell::default(),
             parking: Room::new(PARKING_BYTES),
             tickets: Cell::new(0),
+            is_stepping: Cell::new(false),
         }
     }
 
@@ -76,6 +79,17 @@ impl Ticket<'_> {
         step: impl FnOnce(&dyn Machine) -> (Result<bool, Trap>, T),
     ) -> Option<T> {
         let pool = self.pool;
+        // Cloudflare's own CPU limit does that. The program is gone, and its memory is not worth keeping.
+        if pool.is_stepping.get() {
+            pool.is_stepping.set(false);
+            pool.occupant.set(None);
+        }
+        let step = |machine: &dyn Machine| {
+            pool.is_stepping.set(std::ptr::addr_eq(machine, &*pool.main));
+            let stepped = step(machine);
+            pool.is_stepping.set(false);
+            stepped
+        };
         if pool.occupant.get() == Some(self.id) {
             return Some(step(&*pool.main).1);
         }

@@ -8,22 +8,11 @@ use super::cloudflare;
 use super::json::{Members, for_each_item};
 use super::reply::{Fields, Reply, raw};
 use super::request::Outgoing;
+use crate::oauth::OAuthScope;
 
 const MAX_DETAIL_BYTES: usize = 1000;
 const MAX_BODY_BYTES: usize = 64 * 1024;
 const MAX_ERRORS_READ: usize = 20;
-
-pub(crate) enum CallError {
-    /// Ends the program: a loop that caught this would only go on failing.
-    OutOfCalls,
-    Failed(Failure),
-}
-
-impl From<Failure> for CallError {
-    fn from(failure: Failure) -> Self {
-        Self::Failed(failure)
-    }
-}
 
 pub(crate) struct Failure {
     message: String,
@@ -60,11 +49,20 @@ impl Failure {
         self
     }
 
-    pub(super) fn of_reply(outgoing: &Outgoing<'_>, reply: &Reply) -> Self {
+    pub(super) fn of_reply(
+        outgoing: &Outgoing<'_>,
+        reply: &Reply,
+        missing: Option<&OAuthScope>,
+    ) -> Self {
         let (details, codes) = details(reply);
         let status = reply.status.to_string().replace(" <unknown status code>", "");
-        let sentences =
-            [Some(format!("failed with {status}{details}.")), advice(outgoing, reply, &codes)];
+        let sentences = [
+            Some(format!("failed with {status}{details}.")),
+            advice(outgoing, reply, &codes),
+            missing.map(|scope| {
+                format!("This connection lacks the scope {scope}. Connect again, and approve it.")
+            }),
+        ];
         let mut failure = Self::of_request(
             outgoing,
             &sentences.into_iter().flatten().collect::<Vec<_>>().join(" "),
@@ -86,7 +84,7 @@ impl Failure {
 }
 
 /// The API's own words after a colon, and its error codes.
-fn details(reply: &Reply) -> (String, Vec<String>) {
+pub(super) fn details(reply: &Reply) -> (String, Vec<String>) {
     let (mut sentences, mut codes) = (Vec::new(), Vec::new());
     let mut unread: Vec<&str> =
         reply.envelope.get("errors").map(|errors| errors.get()).into_iter().collect();
@@ -124,6 +122,13 @@ fn details(reply: &Reply) -> (String, Vec<String>) {
     }
 }
 
+/// Whether the API refused the credential, as it does when a permission is missing.
+pub(super) fn is_refusal(outgoing: &Outgoing<'_>, reply: &Reply) -> bool {
+    matches!(reply.status.as_u16(), 401 | 403)
+        || outgoing.source.is_cloudflare()
+            && details(reply).1.iter().any(|code| cloudflare::is_refusal_code(code))
+}
+
 fn advice(outgoing: &Outgoing<'_>, reply: &Reply, codes: &[String]) -> Option<String> {
     let has_code = |test: fn(&str) -> bool| {
         outgoing.source.is_cloudflare() && codes.iter().any(|code| test(code))
@@ -152,8 +157,7 @@ fn advice(outgoing: &Outgoing<'_>, reply: &Reply, codes: &[String]) -> Option<St
             outgoing.catalog.as_ref()?.nearest_route(outgoing.method.as_str(), outgoing.path()?)?;
         return Some(format!("The description has no such route. The nearest is {}", nearest.id()));
     }
-    let is_refusal = matches!(status, 401 | 403) || has_code(cloudflare::is_refusal_code);
-    let permissions = operation.filter(|_| is_refusal)?.permissions();
+    let permissions = operation.filter(|_| is_refusal(outgoing, reply))?.permissions();
     (!permissions.is_empty()).then(|| {
         format!("The token needs the permission {}, for this resource.", permissions.join(" or "))
     })

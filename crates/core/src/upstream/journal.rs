@@ -2,14 +2,18 @@
 
 use http::{Method, StatusCode};
 
+use super::failure;
 use super::json::{Members, for_each_item};
 use super::reply::Reply;
 use super::request::Outgoing;
+use crate::oauth::OAuthScope;
 
 const MAX_PATH_BYTES: usize = 300;
 const MAX_IDS: usize = 20;
 const MAX_ID_BYTES: usize = 80;
 const MAX_NOTICES: usize = 5;
+const MAX_REASON_BYTES: usize = 120;
+const NAME_KEYS: [&str; 5] = ["name", "title", "hostname", "email", "description"];
 const ID_NAMES: [&str; 6] = ["id", "uuid", "uid", "sid", "operation_id", "queue_id"];
 
 #[derive(Clone, Copy)]
@@ -40,14 +44,26 @@ struct Write {
     request: String,
     method: Method,
     fate: Fate,
+    /// What its body calls the thing, which tells several POSTs to one path apart.
+    name: String,
     ids: Vec<String>,
+    /// The API's words, if it failed.
+    reason: String,
     is_open: bool,
+}
+
+impl Write {
+    fn has_gone_out(&self) -> bool {
+        !matches!(self.fate, Fate::NotSent | Fate::Refused(_))
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Journal {
     writes: Vec<Write>,
     notices: Vec<String>,
+    /// The scopes for want of which requests were refused.
+    missing: Vec<OAuthScope>,
 }
 
 impl Journal {
@@ -60,11 +76,21 @@ impl Journal {
             request = format!("{}: {request}", outgoing.source.name);
         }
         let method = outgoing.method.clone();
+        let body = str::from_utf8(&outgoing.body.bytes)
+            .ok()
+            .filter(|_| method == Method::POST)
+            .and_then(Members::of);
+        let name = body.and_then(|body| NAME_KEYS.iter().find_map(|key| body.text(key)));
+        let name = name
+            .map(|name| format!(" {:?}", &name[..name.floor_char_boundary(MAX_ID_BYTES)]))
+            .unwrap_or_default();
         self.writes.push(Write {
             request,
             method,
             fate: Fate::NotSent,
+            name,
             ids: Vec::new(),
+            reason: String::new(),
             is_open: true,
         });
         Entry(self.writes.len() - 1)
@@ -83,9 +109,13 @@ impl Journal {
         let Some(write) = entry.map(|Entry(index)| &mut self.writes[index]) else { return };
         if reply.succeeded {
             collect_ids(reply.json(), 2, &mut write.ids);
-        } else if write.fate == Fate::Done(reply.status) {
+            return;
+        }
+        if write.fate == Fate::Done(reply.status) {
             write.fate = Fate::Refused(reply.status);
         }
+        write.reason = failure::details(reply).0;
+        write.reason.truncate(write.reason.floor_char_boundary(MAX_REASON_BYTES));
     }
 
     pub(super) fn close(&mut self, entry: Option<Entry>) {
@@ -93,14 +123,22 @@ impl Journal {
     }
 
     pub(super) fn has_open_writes(&self, counting_unsent: bool) -> bool {
-        let has_gone_out = |write: &Write| !matches!(write.fate, Fate::NotSent | Fate::Refused(_));
-        self.writes.iter().any(|write| write.is_open && (counting_unsent || has_gone_out(write)))
+        self.writes.iter().any(|write| write.is_open && (counting_unsent || write.has_gone_out()))
     }
 
     pub(super) fn notice(&mut self, notice: String) {
         if self.notices.len() < MAX_NOTICES && !self.notices.contains(&notice) {
             self.notices.push(notice);
         }
+    }
+
+    pub(super) fn needs(&mut self, scope: Option<OAuthScope>) {
+        self.missing.extend(scope.filter(|scope| !self.missing.contains(scope)));
+    }
+
+    /// Nothing once a write has gone out, because a client that steps up runs the program again.
+    pub fn into_step_up(self) -> Vec<OAuthScope> {
+        if self.writes.iter().any(Write::has_gone_out) { Vec::new() } else { self.missing }
     }
 
     pub fn notices(&self) -> Vec<String> {
@@ -116,7 +154,7 @@ impl Journal {
             "Writes that were not sent:",
         ];
         let mut groups = headings.map(|heading| vec![heading.to_owned()]);
-        for Write { request, fate, ids, .. } in &self.writes {
+        for Write { request, fate, name, ids, reason, .. } in &self.writes {
             let (group, status) = match fate {
                 Fate::Done(status) => (0, Some(status)),
                 Fate::Unknown => (1, None),
@@ -134,7 +172,7 @@ impl Journal {
             ids.get_mut(MAX_IDS).into_iter().for_each(|last| *last = "and more");
             let ids =
                 if ids.is_empty() { String::new() } else { format!(", id {}", ids.join(", ")) };
-            groups[group].push(format!("- {request}{status}{ids}"));
+            groups[group].push(format!("- {request}{name}{status}{ids}{reason}"));
         }
         let groups: Vec<_> =
             groups.iter().filter(|lines| lines.len() > 1).map(|lines| lines.join("\n")).collect();

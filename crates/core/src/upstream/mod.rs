@@ -4,6 +4,7 @@
 //! the `policy` and adds the credential), and decoded (`reply`). The `journal` records its writes.
 
 mod cloudflare;
+mod content;
 mod failure;
 mod journal;
 mod json;
@@ -22,13 +23,15 @@ use std::rc::Rc;
 use codemode_catalog::Catalog;
 use codemode_wire::{Call, CallFunction};
 
-pub(crate) use failure::{CallError, Failure};
+pub(crate) use cloudflare::is_unknown_route_code;
+pub(crate) use failure::Failure;
 pub(crate) use policy::credential;
 pub(crate) use reply::Resolution;
-pub(crate) use send::{USER_AGENT, retry_after_ms};
+pub(crate) use send::retry_after_ms;
 
 use crate::access::Caller;
 use crate::body::Held;
+use crate::run::Allowance;
 use crate::server::Scope;
 use journal::{Entry, Journal};
 use request::Outgoing;
@@ -36,8 +39,7 @@ use request::Outgoing;
 pub(crate) struct Upstream<'a> {
     scope: Scope<'a>,
     caller: &'a Caller,
-    deadline_ms: u64,
-    calls_made: Cell<usize>,
+    allowance: &'a Allowance,
     /// Set when the program is over, after which nothing more is sent.
     stopped: Cell<bool>,
     journal: RefCell<Journal>,
@@ -52,19 +54,12 @@ pub(crate) struct Prepared<'a> {
 }
 
 impl<'a> Upstream<'a> {
-    pub fn new(scope: Scope<'a>, caller: &'a Caller, deadline_ms: u64) -> Self {
-        Self {
-            scope,
-            caller,
-            deadline_ms,
-            calls_made: Cell::new(0),
-            stopped: Cell::new(false),
-            journal: RefCell::default(),
-        }
+    pub fn new(scope: Scope<'a>, caller: &'a Caller, allowance: &'a Allowance) -> Self {
+        Self { scope, caller, allowance, stopped: Cell::new(false), journal: RefCell::default() }
     }
 
     pub fn calls_left(&self) -> usize {
-        self.scope.server.manifest.limits.upstream_calls - self.calls_made.get()
+        self.allowance.upstream_calls.get()
     }
 
     /// Whether a write has been asked for whose outcome is not in yet.
@@ -90,14 +85,20 @@ impl<'a> Upstream<'a> {
         let source = sources.iter().find(|source| source.name == call.source);
         let source = source.ok_or_else(|| Failure::new("There is no such source."))?;
         let function = call.function;
-        let outgoing = Outgoing::build(source, catalog, call, body)
-            .map_err(|cause| Failure::new(format!("Not sent: {cause}")))?;
+        let outgoing = Outgoing::build(
+            source,
+            catalog,
+            call,
+            body,
+            self.scope.server.manifest.limits.request_bytes,
+        )
+        .map_err(|cause| Failure::new(format!("Not sent: {cause}")))?;
         let entry = policy::is_write(&outgoing)
             .then(|| self.journal.borrow_mut().open(&outgoing, sources.len() > 1));
         Ok(Prepared { function, outgoing, entry })
     }
 
-    pub async fn perform(&self, call: Prepared<'a>) -> Result<Resolution, CallError> {
+    pub async fn perform(&self, call: Prepared<'a>) -> Result<Resolution, Failure> {
         let Prepared { function, mut outgoing, entry } = call;
         let result = match function {
             CallFunction::Request => {
@@ -114,13 +115,17 @@ impl<'a> Upstream<'a> {
         &self,
         outgoing: &mut Outgoing<'_>,
         entry: Option<Entry>,
-    ) -> Result<reply::Reply, CallError> {
+    ) -> Result<reply::Reply, Failure> {
         let (head, body) = self.send(outgoing, entry).await?;
         let reply = reply::Reply::decode(outgoing, head, body);
         let mut journal = self.journal.borrow_mut();
         journal.answered(entry, &reply);
         if !reply.succeeded {
-            return Err(Failure::of_reply(outgoing, &reply).into());
+            let missing = policy::missing_cloudflare_scope(self.scope, self.caller, outgoing)
+                .filter(|_| failure::is_refusal(outgoing, &reply));
+            let failure = Failure::of_reply(outgoing, &reply, missing.as_ref());
+            journal.needs(missing);
+            return Err(failure);
         }
         if let Some(caveat) = cloudflare::caveat(outgoing, &reply) {
             journal.notice(caveat);

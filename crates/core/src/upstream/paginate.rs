@@ -10,7 +10,7 @@ use super::json::{Members, for_each_item, range_in};
 use super::next_page::{Next, Page, Pager};
 use super::reply::{Reply, Resolution};
 use super::request::Outgoing;
-use super::{CallError, Failure, Upstream, query};
+use super::{Failure, Upstream};
 use crate::body::{Held, ReadError};
 use crate::room::Busy;
 
@@ -19,58 +19,77 @@ impl Upstream<'_> {
         &self,
         mut outgoing: Outgoing<'_>,
         entry: Option<Entry>,
-    ) -> Result<Resolution, CallError> {
-        let server = self.scope.server;
-        let byte_limit = server.manifest.limits.reply_bytes;
+    ) -> Result<Resolution, Failure> {
+        let (traffic, limits) = (&self.scope.server.traffic, &self.scope.server.manifest.limits);
         let mut pager = Pager::start(&mut outgoing);
-        let mut list = Held::collecting(&server.traffic, byte_limit);
-        let mut wanted = outgoing.limit.unwrap_or(usize::MAX);
+        let mut list = Held::collecting(traffic, limits.reply_bytes);
+        let wanted = outgoing.limit.unwrap_or(usize::MAX);
         let mut collected = 0;
         let (hasher, mut seen) = (RandomState::new(), HashSet::new());
 
-        while wanted > 0 {
+        while collected < wanted {
             let (url, headers) = (outgoing.url.clone(), outgoing.headers.clone());
             let reply = self.exchange(&mut outgoing, entry).await?;
             // A redirect applies to one page only.
             (outgoing.url, outgoing.headers) = (url, headers);
-            let incomplete = |cause: &str| {
+            let incomplete = |collected: usize, cause: &str| {
                 Failure::of_request(
                     &outgoing,
                     &format!("cannot be listed in full, after {collected} items: {cause}"),
                 )
             };
-            let (items, beside) = items_of(&reply)
-                .ok_or_else(|| incomplete("its result is not a list. Use `request`."))?;
-            let (mut count, mut taken_end) = (0, 1);
+            let (items, beside) =
+                items_of(&reply).map_err(|cause| incomplete(collected, &cause))?;
+            let (mut count, mut last_item) = (0, "");
             for_each_item(items, |item| {
                 count += 1;
-                taken_end =
-                    if count <= wanted { range_in(items.as_bytes(), item).end } else { taken_end };
+                last_item = if count <= wanted - collected { item } else { last_item };
             });
             let is_repeat = count > 0 && !seen.insert(hasher.hash_one(items));
-            let next = pager.next(&Page { reply: &reply, beside, count, is_repeat });
+            let next =
+                pager.next(&outgoing, &Page { reply: &reply, beside, count, last_item, is_repeat });
 
             if count > 0 && !is_repeat {
-                for part in [if collected == 0 { "[" } else { "," }, &items[1..taken_end]] {
-                    list.append(self.scope.platform, self.deadline_ms, part.as_bytes()).await.map_err(|error| match error {
-                        ReadError::TooLarge => incomplete(&format!(
-                            "the reply size limit of {byte_limit} bytes (`reply_bytes`) is for the whole list. Filter it, or pass `limit`."
-                        )),
-                        _ => incomplete(&Busy.to_string()),
+                let taken = &items[1..range_in(items.as_bytes(), last_item).end];
+                for part in [if collected == 0 { "[" } else { "," }, taken] {
+                    let appended = list
+                        .append(self.scope.platform, self.allowance.deadline_ms, part.as_bytes())
+                        .await;
+                    appended.map_err(|error| match error {
+                        ReadError::TooLarge => {
+                            let limit = limits.reply_bytes;
+                            incomplete(collected, &format!("the reply size limit of {limit} bytes (`reply_bytes`) is for the whole list. Filter it, or pass `limit`."))
+                        }
+                        _ => incomplete(collected, &Busy.to_string()),
                     })?;
                 }
-                collected += count.min(wanted);
-                wanted -= count.min(wanted);
+                collected += count.min(wanted - collected);
             }
-            match next {
-                _ if wanted == 0 => {}
-                Ok(Next::Done) => break,
-                Ok(Next::Set(name, value)) => query::set(&mut outgoing.url, name, &value),
-                Err(cause) => {
-                    let what_happened = format!(
-                        "cannot be listed in full, after {collected} items: {cause} Use `request` for each page."
-                    );
-                    return Err(Failure::of_request(&outgoing, &what_happened).into());
+            match (
+                next,
+                pager
+                    .pages_left
+                    .filter(|&left| left > self.calls_left() && outgoing.limit.is_none()),
+            ) {
+                _ if collected == wanted => {}
+                (Ok(Next::Fetch(_)), Some(left)) => {
+                    return Err(incomplete(
+                        collected,
+                        &format!("it has {left} more pages. {}", limits.out_of_calls()),
+                    ));
+                }
+                (Ok(Next::Fetch(url)), None) => outgoing.url = url,
+                (Ok(Next::Done), _) => break,
+                (Ok(Next::Short { total }), _) => {
+                    let path = outgoing.path().unwrap_or_default();
+                    self.journal.borrow_mut().notice(format!("The list of {path} ended after {collected} items, although the API counts {total}."));
+                    break;
+                }
+                (Err(cause), _) => {
+                    return Err(incomplete(
+                        collected,
+                        &format!("{cause} Use `request` for each page."),
+                    ));
                 }
             }
         }
@@ -86,20 +105,33 @@ impl Upstream<'_> {
 }
 
 /// The JSON of a page's array, and the members that stand beside it in the result.
-fn items_of(reply: &Reply) -> Option<(&str, Members<'_>)> {
+fn items_of(reply: &Reply) -> Result<(&str, Members<'_>), String> {
     let json = reply.json();
     if json.starts_with('[') {
-        return Some((json, Members::default()));
+        return Ok((json, Members::default()));
     }
     // Cloudflare has `null` for some empty lists.
     if json == "null" || reply.encoding == Encoding::Null {
-        return Some(("[]", Members::default()));
+        return Ok(("[]", Members::default()));
     }
-    let members = Members::of(json)?;
+    let members = Members::of(json).unwrap_or_default();
+    // Slack fails with a 200.
+    if members.flag("ok") == Some(false) {
+        return Err(format!("the API answered {}", &json[..json.floor_char_boundary(300)]));
+    }
     let is_list = |json: &&str| json.starts_with('[');
-    let lists = members.0.iter().filter(|(name, _)| name != "errors" && name != "messages");
+    let lists = members.0.iter().filter(|(name, _)| {
+        !matches!(name.as_str(), "errors" | "messages" | "warnings")
+            || members.raw("success").is_none()
+    });
     let lists: Vec<_> = lists.map(|(_, value)| value.get()).filter(is_list).collect();
     // One thing that happens to hold an array, as a zone holds its name servers, is no list.
-    let only = lists.first().copied().filter(|_| lists.len() == 1 && members.raw("id").is_none());
-    Some((members.get("items").filter(is_list).or(only)?, members))
+    let only = lists
+        .first()
+        .copied()
+        .filter(|_| lists.len() == 1 && members.raw("id").or(members.raw("sid")).is_none());
+    let usual = ["items", "data"].iter().filter_map(|name| members.get(name)).find(is_list);
+    let cause =
+        if lists.len() > 1 { "its result has several lists" } else { "its result is not a list" };
+    Ok((usual.or(only).ok_or(format!("{cause}. Use `request`."))?, members))
 }

@@ -108,7 +108,9 @@ impl Reply {
             (Encoding::Json, Ok(text)) => {
                 let json =
                     text.trim_start_matches('\u{feff}').trim_matches([' ', '\t', '\r', '\n']);
-                let members = Members::of(json).filter(|_| is_cloudflare);
+                let members = Members::of(json).filter(|_| {
+                    is_cloudflare && !(reply.succeeded && cloudflare::returns_stored_data(outgoing))
+                });
                 if members.is_some() || serde_json::from_str::<IgnoredAny>(json).is_ok() {
                     reply.result = range_in(&bytes, json);
                     members.inspect(|members| {

@@ -1,22 +1,24 @@
 //! Checking a call's options and encoding them. An option is obeyed or refused, never ignored.
 
+use std::cell::LazyCell;
 use std::rc::Rc;
 
 use codemode_catalog::{Catalog, Operation};
 use codemode_wire::{Body, Call, CallFunction};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, header};
-use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 use url::Url;
 
-use super::query::{self, Style};
-use super::target;
+use super::content::Content;
+use super::query::{self, EncodeError, Style};
+use super::{cloudflare, target};
 use crate::body::Held;
-use crate::config::Source;
+use crate::config::{Reading, Source, matches_any};
 
 const REQUEST_OPTIONS: &[&str] =
     &["method", "path", "query", "headers", "body", "contentType", "rawBody"];
 const PAGINATE_OPTIONS: &[&str] = &["path", "query", "limit", "headers", "method"];
+const MAX_HEADERS: usize = 100;
 const METHODS: [&str; 8] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "QUERY"];
 /// These belong to the connection, and could send a request somewhere else or cut its body short.
 const TRANSPORT_HEADERS: [&str; 9] = [
@@ -60,6 +62,7 @@ impl<'a> Outgoing<'a> {
         catalog: Option<Rc<Catalog>>,
         call: Call,
         body: Held,
+        max_body_bytes: usize,
     ) -> Result<Self, String> {
         let options = call.options.as_object().ok_or("the options must be an object")?;
         let known =
@@ -95,13 +98,10 @@ impl<'a> Outgoing<'a> {
         let mut outgoing =
             Self { source, catalog, method, url, headers: HeaderMap::new(), body, limit };
 
-        let style_of =
-            |name: &str| Style::of_parameter(outgoing.operation(), name, source.is_cloudflare());
-        let query = option(options, "query", "an object", |query| query::encode(query, style_of))?;
-        query::append(&mut outgoing.url, &query.unwrap_or_default());
-        if outgoing.url.as_str().len() > target::MAX_URL_BYTES {
-            return Err(format!("the URL is over {} bytes", target::MAX_URL_BYTES));
-        }
+        outgoing.check_last_segment()?;
+        outgoing.add_query(
+            options.get("query").filter(|query| !query.is_null()).unwrap_or(&Value::from("")),
+        )?;
         for (name, value) in
             option(options, "headers", "an object", Value::as_object)?.into_iter().flatten()
         {
@@ -123,8 +123,15 @@ impl<'a> Outgoing<'a> {
             "true or false. The content itself goes in `body`",
             Value::as_bool,
         )?;
-        if let Some(body) = call.body {
-            outgoing.encode_body(body, is_raw == Some(true))?;
+        match call.body {
+            Some(Body::Value {}) if is_raw == Some(true) => {
+                return Err("with `rawBody`, `body` must be a string, bytes or FormData".into());
+            }
+            Some(body) => outgoing.encode_body(body, max_body_bytes)?,
+            None if outgoing.method == Method::POST && cloudflare::is_graphql(&outgoing) => {
+                return Err("a GraphQL request has `body: {query, variables}`".into());
+            }
+            None => {}
         }
         if outgoing
             .headers
@@ -141,7 +148,11 @@ impl<'a> Outgoing<'a> {
 
     /// From the base URL, or `None` after a redirect elsewhere.
     pub fn path(&self) -> Option<&str> {
-        self.source.base_url.path_within(&self.url)
+        self.source.path_within(&self.url)
+    }
+
+    pub fn is_any(&self, patterns: &[impl AsRef<str>], reading: Reading) -> bool {
+        self.path().is_some_and(|path| matches_any(patterns, &self.method, path, reading))
     }
 
     /// The operation that the description has for this request.
@@ -156,6 +167,9 @@ impl<'a> Outgoing<'a> {
             || REROUTING_HEADERS.contains(&header.as_str())
         {
             return Err(format!("a program cannot set the {name} header"));
+        }
+        if self.headers.len() == MAX_HEADERS {
+            return Err(format!("there are over {MAX_HEADERS} headers"));
         }
         let text = match value {
             Value::Null => return Ok(()),
@@ -172,73 +186,64 @@ impl<'a> Outgoing<'a> {
         Ok(())
     }
 
-    fn encode_body(&mut self, body: Body, is_raw: bool) -> Result<(), String> {
+    fn add_query(&mut self, query: &Value) -> Result<(), String> {
+        let too_long = || format!("the URL is over {} bytes", target::MAX_URL_BYTES);
+        let operation = LazyCell::new(|| self.operation());
+        let style_of = |name: &str| {
+            let parameter = operation.and_then(|operation| {
+                operation.parameters("query").find(|parameter| parameter.text("name") == name)
+            });
+            let described =
+                parameter.and_then(|parameter| Style::described(parameter, parameter.at("schema")));
+            described.unwrap_or(if self.source.is_cloudflare() {
+                Style::Dots
+            } else {
+                Style::Brackets
+            })
+        };
+        let encoded =
+            query::encode(query, target::MAX_URL_BYTES, style_of).map_err(|error| match error {
+                EncodeError::NotAnObject => "`query` must be an object".into(),
+                EncodeError::TooLong => too_long(),
+            })?;
+        query::append(&mut self.url, &encoded);
+        if self.url.as_str().len() > target::MAX_URL_BYTES { Err(too_long()) } else { Ok(()) }
+    }
+
+    fn encode_body(&mut self, body: Body, max_bytes: usize) -> Result<(), String> {
         if matches!(self.method, Method::GET | Method::HEAD) {
             return Err(format!(
                 "{} cannot have a `body`. Use `query`, or another method",
                 self.method
             ));
         }
-        let given = self
+        let media_type = self
             .headers
-            .get(header::CONTENT_TYPE)
-            .map(|value| String::from_utf8_lossy(value.as_bytes()).to_lowercase());
-        let default = match (body, given.as_deref()) {
-            (Body::Value {}, _) if is_raw => {
-                return Err("with `rawBody`, `body` must be a string, bytes or FormData".into());
-            }
-            (Body::Value {}, None) => "application/json".into(),
-            (Body::Value {}, Some(media_type)) => return self.encode_value(media_type),
-            (Body::Multipart { media_type }, Some(given))
-                if given.starts_with("multipart/form-data") =>
-            {
-                media_type
-            }
-            (Body::Multipart { .. }, Some(_)) => {
-                return Err(
-                    "FormData is sent as multipart/form-data. Leave the content type out".into()
-                );
-            }
-            (_, Some(_)) => return Ok(()),
-            (Body::Multipart { media_type }, None) => media_type,
-            (Body::Bytes { media_type }, None) => {
-                media_type.unwrap_or_else(|| "application/octet-stream".into())
-            }
-            // Most likely the result of `JSON.stringify`.
-            (Body::Text {}, None) if !is_raw && is_json_container(&self.body.bytes) => {
-                "application/json".into()
-            }
-            (Body::Text {}, None) => "text/plain; charset=utf-8".into(),
-        };
-        self.headers.remove(header::CONTENT_TYPE);
-        self.add_header("content-type", &default.into())
+            .remove(header::CONTENT_TYPE)
+            .map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned());
+        let bytes = std::mem::take(&mut self.body.bytes);
+        let described =
+            self.operation().map(|operation| operation.definition.at("requestBody").at("content"));
+        let (media_type, bytes) =
+            Content { media_type, described, max_bytes }.encode(body, bytes)?;
+        self.body.replace(bytes).map_err(|busy| busy.to_string())?;
+        self.add_header("content-type", &media_type.into())
     }
 
-    /// The body is JSON so far.
-    fn encode_value(&mut self, media_type: &str) -> Result<(), String> {
-        let json = str::from_utf8(&self.body.bytes).unwrap_or_default();
-        let encoded = if media_type.contains("ndjson") || media_type.contains("jsonl") {
-            let mut lines = String::new();
-            let is_list = super::json::for_each_item(json, |item| lines.extend([item, "\n"]));
-            if is_list { lines } else { format!("{json}\n") }
-        } else if media_type.starts_with("application/x-www-form-urlencoded") {
-            let form = serde_json::from_str(json)
-                .ok()
-                .and_then(|form| query::encode(&form, |_| Style::BRACKETS));
-            form.ok_or("a form's `body` must be an object")?
-        } else if media_type.contains("json") || !json.starts_with(['{', '[']) {
+    /// An empty id at the end would aim a request at the whole collection.
+    fn check_last_segment(&self) -> Result<(), String> {
+        let Some((path, catalog)) =
+            self.path().filter(|path| path.ends_with('/')).zip(self.catalog.as_ref())
+        else {
             return Ok(());
-        } else {
-            return Err(format!(
-                "`body` is an object, which cannot be sent as {media_type}. Pass a string or bytes"
-            ));
         };
-        self.body.bytes = encoded.into_bytes();
-        Ok(())
+        let is_described = self.operation().is_some_and(|operation| operation.path.ends_with('/'));
+        match catalog.routes(&format!("{path}0")).first() {
+            Some(item) if !is_described => Err(format!(
+                "`path` ends in /, where {} has an id. Is a variable empty?",
+                item.path
+            )),
+            _ => Ok(()),
+        }
     }
-}
-
-fn is_json_container(text: &[u8]) -> bool {
-    matches!(text.trim_ascii_start(), [b'{' | b'[', ..])
-        && serde_json::from_slice::<IgnoredAny>(text).is_ok()
 }

@@ -7,14 +7,13 @@ use memchr::memmem;
 
 use super::journal::{Entry, Fate};
 use super::request::Outgoing;
-use super::{CallError, Failure, Upstream, policy};
+use super::{Failure, Upstream, policy};
 use crate::Body;
 use crate::access::Secret;
 use crate::body::{Held, ReadError};
 use crate::room::Busy;
+use crate::web::{USER_AGENT, uri_text};
 
-pub(crate) const USER_AGENT: HeaderValue =
-    HeaderValue::from_static(concat!("codemode-worker/", env!("CARGO_PKG_VERSION")));
 const MAX_REDIRECTS: usize = 5;
 const MAX_RETRIES: u32 = 4;
 /// A retry must leave this long for the request itself.
@@ -39,7 +38,7 @@ impl Upstream<'_> {
         &self,
         outgoing: &mut Outgoing<'_>,
         entry: Option<Entry>,
-    ) -> Result<(response::Parts, Held), CallError> {
+    ) -> Result<(response::Parts, Held), Failure> {
         let platform = self.scope.platform;
         let (mut redirects, mut retries) = (0, 0);
         let mut has_left = false;
@@ -52,8 +51,9 @@ impl Upstream<'_> {
             } else {
                 policy::authorize(self.scope, self.caller, outgoing)
             };
-            let credential = credential.map_err(|cause| {
-                Failure::of_request(outgoing, &format!("was not sent: {cause}"))
+            let credential = credential.map_err(|denial| {
+                self.journal.borrow_mut().needs(denial.missing);
+                Failure::of_request(outgoing, &format!("was not sent: {}", denial.message))
             })?;
             let (head, body) = self.fetch(outgoing, credential.as_ref(), entry).await?.into_parts();
             secret = secret.or(credential);
@@ -66,7 +66,7 @@ impl Upstream<'_> {
                 let wait_ms =
                     retry_after_ms(&head.headers, platform.now_ms()).unwrap_or(1000 << retries);
                 if platform.now_ms().saturating_add(wait_ms).saturating_add(RETRY_MARGIN_MS)
-                    < self.deadline_ms
+                    < self.allowance.deadline_ms
                 {
                     drop(body);
                     platform.sleep(wait_ms).await;
@@ -78,7 +78,7 @@ impl Upstream<'_> {
                 redirects += 1;
                 continue;
             }
-            return Ok(self.read(outgoing, head, body, secret).await?);
+            return self.read(outgoing, head, body, secret).await;
         }
     }
 
@@ -87,19 +87,20 @@ impl Upstream<'_> {
         outgoing: &Outgoing<'_>,
         credential: Option<&Secret>,
         entry: Option<Entry>,
-    ) -> Result<Response<Body>, CallError> {
+    ) -> Result<Response<Body>, Failure> {
         let not_sent =
             |cause: &str| Failure::of_request(outgoing, &format!("was not sent: {cause}."));
         if self.stopped.get() {
-            return Err(not_sent("the program had ended").into());
+            return Err(not_sent("the program had ended"));
         }
         if self.calls_left() == 0 {
-            return Err(CallError::OutOfCalls);
+            let limit = self.scope.server.manifest.limits.out_of_calls();
+            self.journal.borrow_mut().notice(format!("A request was not sent. {limit}"));
+            return Err(Failure::of_request(outgoing, &format!("was not sent. {limit}")));
         }
         let mut request = Request::new(&outgoing.body.bytes[..]);
         *request.method_mut() = outgoing.method.clone();
-        // A URL leaves a few characters bare that a URI does not allow.
-        let uri = outgoing.url.as_str().replace('`', "%60");
+        let uri = uri_text(outgoing.url.as_str());
         *request.uri_mut() = uri.parse().map_err(|_| not_sent("its URL is not valid"))?;
         *request.headers_mut() = outgoing.headers.clone();
         request.headers_mut().entry(header::USER_AGENT).or_insert(USER_AGENT);
@@ -110,7 +111,7 @@ impl Upstream<'_> {
             request.headers_mut().insert(header::AUTHORIZATION, bearer);
         }
 
-        self.calls_made.set(self.calls_made.get() + 1);
+        self.allowance.upstream_calls.set(self.calls_left() - 1);
         self.journal.borrow_mut().record(entry, &outgoing.method, Fate::Unknown);
         self.scope.platform.fetch(request).await.map_err(|cause| {
             let outcome = if policy::is_write(outgoing) {
@@ -122,7 +123,6 @@ impl Upstream<'_> {
                 outgoing,
                 &format!("got no reply: {}.{outcome}", cause.0.trim_end_matches('.')),
             )
-            .into()
         })
     }
 
@@ -136,7 +136,7 @@ impl Upstream<'_> {
         let server = self.scope.server;
         let limit = server.manifest.limits.reply_bytes;
         let read = Held::new(&server.traffic, limit)
-            .read(self.scope.platform, self.deadline_ms, body)
+            .read(self.scope.platform, self.allowance.deadline_ms, body)
             .await;
         let mut body = read.map_err(|error| {
             let cause = match error {
@@ -185,7 +185,7 @@ fn follow_redirect(outgoing: &mut Outgoing<'_>, head: &response::Parts) -> bool 
         return false;
     };
     url.set_fragment(None);
-    let stays = outgoing.source.base_url.path_within(&url).is_some();
+    let stays = outgoing.source.path_within(&url).is_some();
     let is_read = matches!(outgoing.method, Method::GET | Method::HEAD);
     let is_secure = url.scheme() == "https" || url.scheme() == outgoing.url.scheme();
     match head.status.as_u16() {

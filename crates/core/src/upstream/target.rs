@@ -71,7 +71,7 @@ mod tests {
     #[test]
     fn no_path_leaves_the_base_url() {
         let source: Source = serde_json::from_value(serde_json::json!({
-            "name": "api", "base_url": "https://api.example.com/v1", "allow": [], "allow_read": [], "catalog_id": "",
+            "name": "api", "base_url": "https://api.example.com/v1", "allow": [], "allow_read": [], "reads": [], "writes": [], "catalog_id": "",
         }))
         .unwrap();
         let pieces = [

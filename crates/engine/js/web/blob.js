@@ -68,7 +68,7 @@ export default ({ native }) => {
     }
 
     async text() {
-      return native.decodeUtf8(bytesOf(this), false);
+      return native.decodeUtf8(bytesOf(this), false)?.replace(/^\ufeff/, "");
     }
   }
 

@@ -32,11 +32,13 @@ export default ({ used }) => {
   function structuredClone(root) {
     /** @type {Map<any, any>} */
     const copies = new Map();
+    const opaque = [Promise, WeakMap, WeakSet, used("web/url")?.URL, used("web/pairs")?.Pairs];
     const Blob = used("web/blob")?.Blob;
 
     /** @param {any} value */
     function clone(value) {
-      if (typeof value === "function" || typeof value === "symbol" || value instanceof Promise) {
+      const isOpaque = opaque.some((kind) => kind && value instanceof kind);
+      if (typeof value === "function" || typeof value === "symbol" || isOpaque) {
         throw new DOMException(`${String(value)} could not be cloned.`, "DataCloneError");
       }
       if (typeof value !== "object" || value === null || (Blob && value instanceof Blob))

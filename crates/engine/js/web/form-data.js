@@ -1,7 +1,7 @@
-// `FormData`, and its encoding as `multipart/form-data`.
+// `FormData`.
 
 /** @param {import("../native.js").Kit} kit */
-export default ({ use, borrow }) => {
+export default ({ use }) => {
   const { Pairs } = use("web/pairs");
   const { Blob, File, bytesOf } = use("web/blob");
 
@@ -23,7 +23,7 @@ export default ({ use, borrow }) => {
           new File([value], filename ?? value.name ?? "blob", { type, lastModified }),
         ];
       }
-      if (`${value}` === "[object Object]") {
+      if (typeof value === "object" && `${value}`.includes("[object Object]")) {
         throw new TypeError(`the form field "${name}" is an object: pass JSON.stringify(value)`);
       }
       return super._pair(name, value);
@@ -31,46 +31,21 @@ export default ({ use, borrow }) => {
   }
 
   /**
-   * A plain object as a form: a list of files repeats its name, and other objects go as JSON.
-   * @param {object} fields
-   * @param {(value: unknown) => string} toJson
+   * For the host, which writes the multipart body: a `Body::Form` and its payload.
+   * @param {FormData} form
+   * @param {string} fieldsJson
    */
-  function formOf(fields, toJson) {
-    const form = new FormData();
-    for (const [name, field] of Object.entries(fields)) {
-      const isFile = (/** @type {unknown} */ value) => value instanceof Blob || isBytes(value);
-      for (const value of Array.isArray(field) && field.some(isFile) ? field : [field]) {
-        if (value === undefined || value === null) continue;
-        if (isFile(value)) form.append(name, value, /** @type {any} */ (value).name ?? name);
-        else form.append(name, typeof value === "object" ? toJson(value) : value);
-      }
-    }
-    return form;
+  function flatten(form, fieldsJson) {
+    const [fields, ...contents] = [fieldsJson, ...form.values()].map(bytesOf);
+    const parts = [...form].map(([name, value], index) => ({
+      name,
+      filename: value.name ?? null,
+      mediaType: value.type || null,
+      length: contents[index].length,
+    }));
+    const body = { form: { fieldsBytes: fields.length, parts } };
+    return { body, payload: bytesOf(new Blob([fields, ...contents])) };
   }
 
-  /** @param {string} name */
-  const quoted = (name) => `"${name.replace(/["\r\n]/g, encodeURIComponent)}"`;
-
-  /**
-   * @param {object} body
-   * @param {(value: unknown) => string} toJson
-   */
-  function encode(body, toJson) {
-    const boundary = `codemode-${borrow("uuid")}`;
-    const parts = [];
-    for (const [name, value] of body instanceof FormData ? body : formOf(body, toJson)) {
-      const file =
-        value instanceof File
-          ? `; filename=${quoted(value.name)}\r\nContent-Type: ${value.type || "application/octet-stream"}`
-          : "";
-      parts.push(
-        `--${boundary}\r\nContent-Disposition: form-data; name=${quoted(name)}${file}\r\n\r\n`,
-      );
-      parts.push(value, "\r\n");
-    }
-    const bytes = bytesOf(new Blob([...parts, `--${boundary}--\r\n`]));
-    return { mediaType: `multipart/form-data; boundary=${boundary}`, bytes };
-  }
-
-  return { FormData, encode };
+  return { FormData, flatten };
 };

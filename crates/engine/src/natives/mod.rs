@@ -1,7 +1,7 @@
 //! The `native` object that the runtime's JavaScript is given. `js/native.d.ts` has its types.
 
 mod bytes;
-mod scripts;
+pub(crate) mod scripts;
 mod strings;
 
 use std::cell::OnceCell;

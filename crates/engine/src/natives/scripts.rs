@@ -18,6 +18,7 @@ const SCRIPTS: &[(&str, &str)] = &scripts![
     "codemode",
     "console",
     "errors",
+    "exact-json",
     "present",
     "timers",
     "web/blob",
@@ -31,7 +32,7 @@ const SCRIPTS: &[(&str, &str)] = &scripts![
     "web/url",
 ];
 
-pub(super) fn compile<'js>(ctx: Ctx<'js>, name: String) -> Result<Function<'js>> {
+pub(crate) fn compile<'js>(ctx: Ctx<'js>, name: String) -> Result<Function<'js>> {
     let script = SCRIPTS.iter().find(|(known, _)| *known == name);
     let (_, source) = script.ok_or_else(|| Exception::throw_message(&ctx, "no such script"))?;
     evaluate(&ctx, &name, &source.replacen("export default", "", 1), true)

@@ -4,23 +4,22 @@ use std::cmp::Ordering;
 
 use rquickjs::{CString, Result};
 
-/// Handles text in which only ASCII letters have a case, which is nearly all of a description.
+/// Handles text in which only ASCII letters are in upper case, which is nearly all of a description.
 pub(super) fn lower_case(text: rquickjs::String<'_>) -> Result<Option<rquickjs::String<'_>>> {
     let ctx = text.ctx().clone();
     let bytes = CString::from_string(text)?;
     let Ok(lower) = String::from_utf8(bytes.as_bytes().to_ascii_lowercase()) else {
         return Ok(None);
     };
-    for chunk in lower.as_bytes().chunks(64).filter(|chunk| !chunk.is_ascii()) {
-        // By lead byte: U+2000 to U+20FF are punctuation, and U+3000 to U+9FFF are CJK.
-        let is_caseless = |(index, &byte): (usize, &u8)| match byte {
-            ..0xc0 | 0xe3..=0xe9 => true,
-            0xe2 => chunk.get(index + 1).is_some_and(|second| (0x80..=0x83).contains(second)),
-            _ => false,
-        };
-        if !chunk.iter().enumerate().all(is_caseless) {
+    let mut rest = lower.as_str();
+    while !rest.is_empty() {
+        let (chunk, after) = rest.split_at(rest.ceil_char_boundary(64));
+        if !chunk.is_ascii()
+            && !chunk.chars().all(|character| character.to_lowercase().eq([character]))
+        {
             return Ok(None);
         }
+        rest = after;
     }
     rquickjs::String::from_str(ctx, &lower).map(Some)
 }

@@ -1,6 +1,8 @@
 //! Making a program return what its author meant as the result. The runtime calls it if it is a function.
 
-use oxc_ast::ast::{Declaration, ExportDefaultDeclarationKind, Program, Statement};
+use oxc_ast::ast::{
+    Declaration, ExportDefaultDeclarationKind, Expression, FormalParameters, Program, Statement,
+};
 use oxc_span::{GetSpan, Span};
 
 use super::edits::Edits;
@@ -77,35 +79,45 @@ fn remove_exports<'a>(
     Ok(default)
 }
 
-/// In a program that only declares things: `main`, or else the one function that nothing calls.
+/// `main`, or else the one function of a program that only declares things. Never a helper that
+/// was left unused: a program that works by itself has none, nor has one that wants arguments.
 fn uncalled_function<'a>(statements: &[&Statement<'a>], names: &Names<'_>) -> Option<&'a str> {
-    let mut functions: Vec<(&str, Span)> = Vec::new();
+    let mut functions: Vec<(&str, Span, &FormalParameters<'_>)> = Vec::new();
+    let mut only_declares = true;
     for statement in statements {
         let declaration = match statement {
             Statement::EmptyStatement(_) | Statement::ExportNamedDeclaration(_) => continue,
-            Statement::ExportDeclaration(export) => &export.declaration,
-            _ => statement.as_declaration()?,
+            Statement::ExportDeclaration(export) => Some(&export.declaration),
+            _ => statement.as_declaration(),
         };
         match declaration {
-            Declaration::FunctionDeclaration(function) => {
-                functions.extend(function.name().map(|name| (name.as_str(), function.span)));
+            Some(Declaration::FunctionDeclaration(function)) => {
+                functions.extend(
+                    function.name().map(|name| (name.as_str(), function.span, &*function.params)),
+                );
             }
-            Declaration::VariableDeclaration(variables) => {
+            Some(Declaration::VariableDeclaration(variables)) => {
                 functions.extend(variables.declarations.iter().filter_map(|variable| {
-                    variable
-                        .init
-                        .as_ref()
-                        .filter(|init| init.get_inner_expression().is_function())?;
-                    Some((variable.id.get_identifier_name()?.as_str(), variable.span))
+                    let parameters = match variable.init.as_ref()?.get_inner_expression() {
+                        Expression::ArrowFunctionExpression(arrow) => &*arrow.params,
+                        Expression::FunctionExpression(function) => &*function.params,
+                        _ => return None,
+                    };
+                    Some((variable.id.get_identifier_name()?.as_str(), variable.span, parameters))
                 }));
             }
-            _ => {}
+            Some(_) => {}
+            None => only_declares = false,
         }
     }
-    functions.retain(|&(name, span)| !names.is_used_outside(name, span));
+    functions
+        .retain(|&(name, span, _)| !names.works_by_itself() && !names.is_used_outside(name, span));
     match functions[..] {
-        [(only, _)] => Some(only),
-        _ => functions.iter().map(|&(name, _)| name).find(|&name| name == "main"),
+        _ if functions.iter().any(|&(name, ..)| name == "main") => Some("main"),
+        [(only, _, parameters)] if only_declares => {
+            parameters.items.iter().all(|parameter| parameter.initializer.is_some()).then_some(only)
+        }
+        _ => None,
     }
 }
 

@@ -104,14 +104,15 @@ unsafe fn child(ctx: *mut JSContext, lazy: *mut Lazy, position: usize) -> JSValu
     if !value.node().is_container() {
         return document.make(ctx, value);
     }
-    if let Some(&known) =
-        (&(*lazy).children).get(position).filter(|&&known| qjs::JS_IsObject(known))
-    {
+    let children: &[JSValue] = &(*lazy).children;
+    if let Some(&known) = children.get(position).filter(|&&known| qjs::JS_IsObject(known)) {
         return qjs::JS_DupValue(ctx, known);
     }
     sweep::before_making(ctx, value);
     let made = document.make(ctx, value);
-    if (&(*lazy).children).is_empty() {
+    // The sweep may have just emptied them.
+    let children: &[JSValue] = &(*lazy).children;
+    if children.is_empty() {
         (*lazy).children = vec![qjs::JS_UNDEFINED; object.len()].into();
         sweep::list(lazy);
     }

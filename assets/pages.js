@@ -1,0 +1,28 @@
+// Conveniences for the consent page, which also works without them.
+
+const filter = /** @type {HTMLInputElement | null} */ (document.querySelector("#scope-filter"));
+const scopes = /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll(".scopes label"));
+
+document.querySelector("#scope-search")?.removeAttribute("hidden");
+
+filter?.addEventListener("input", () => {
+  const words = filter.value.toLowerCase().split(/\s+/);
+  for (const scope of scopes) {
+    scope.hidden = !words.every((word) => scope.textContent.toLowerCase().includes(word));
+  }
+});
+
+// Enter in the search box must not approve the request.
+filter?.addEventListener("keydown", (event) => {
+  if (event.key === "Enter") event.preventDefault();
+});
+
+document.querySelector(".scopes")?.addEventListener("change", () => {
+  /** @type {HTMLInputElement} */ (document.querySelector("[name=preset][value=custom]")).checked =
+    true;
+});
+
+document.querySelector(".presets")?.addEventListener("change", () => {
+  for (const scope of scopes)
+    /** @type {HTMLInputElement} */ (scope.querySelector("input")).checked = false;
+});

@@ -1,0 +1,113 @@
+//! Patterns for requests, such as `POST /indexes/*/query`.
+
+use http::Method;
+use percent_encoding::percent_decode_str;
+use serde::{Deserialize, Serialize};
+
+/// A method or `*`, and a path in which `*` or `{name}` is any one segment, and a last `**` any rest.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct RoutePattern(String);
+
+impl TryFrom<String> for RoutePattern {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let is_method = |method: &str| {
+            method == "*"
+                || !method.is_empty() && method.bytes().all(|byte| byte.is_ascii_uppercase())
+        };
+        let is_segment =
+            |segment: &str| is_wildcard(segment) || !segment.contains(['*', '{', '?', ' ']);
+        let is_path = |path: &str| {
+            path.starts_with('/')
+                && path.strip_suffix("/**").unwrap_or(path).split('/').all(is_segment)
+        };
+        match text.split_once(' ') {
+            Some((method, path)) if is_method(method) && is_path(path) => Ok(Self(text)),
+            _ => Err(
+                "a route is a method and a path, such as \"POST /indexes/*/query\" or \"GET /admin/**\"",
+            ),
+        }
+    }
+}
+
+impl AsRef<str> for RoutePattern {
+    fn as_ref(&self) -> &str {
+        &self.0
+    }
+}
+
+fn is_wildcard(segment: &str) -> bool {
+    segment == "*" || segment.starts_with('{') && segment.ends_with('}')
+}
+
+/// Servers differ in how they read a path, so each use errs on its own safe side.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reading {
+    /// For a pattern that permits: no server could take the request for another route.
+    Strict,
+    /// For a pattern that forbids: some server might take it for this route.
+    Loose,
+}
+
+pub(crate) fn matches_any(
+    patterns: &[impl AsRef<str>],
+    method: &Method,
+    path: &str,
+    reading: Reading,
+) -> bool {
+    let decoded = percent_decode_str(path).decode_utf8_lossy();
+    let is_ambiguous = decoded.matches(['/', '\\', ';']).count() != path.matches('/').count();
+    patterns.iter().any(|pattern| {
+        let (wanted, template) = pattern.as_ref().split_once(' ').unwrap_or_default();
+        let is_method = wanted == "*" || wanted == method.as_str();
+        match reading {
+            Reading::Strict => is_method && !is_ambiguous && fits(template, path, |a, b| a == b),
+            Reading::Loose => {
+                let is_alike =
+                    |a: &str, b: &str| a.eq_ignore_ascii_case(b.split(';').next().unwrap_or(b));
+                let decoded = decoded.replace('\\', "/");
+                (is_method || wanted == "GET" && method == Method::HEAD)
+                    && (fits(template, path, is_alike) || fits(template, &decoded, is_alike))
+            }
+        }
+    })
+}
+
+fn fits(template: &str, path: &str, is_same: impl Fn(&str, &str) -> bool) -> bool {
+    let mut segments = path.split('/').filter(|segment| !segment.is_empty());
+    for wanted in template.split('/').filter(|wanted| !wanted.is_empty()) {
+        if wanted == "**" {
+            return true;
+        }
+        if !segments.next().is_some_and(|segment| is_wildcard(wanted) || is_same(wanted, segment)) {
+            return false;
+        }
+    }
+    segments.next().is_none()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn permits_narrowly_and_forbids_widely() {
+        for (pattern, method, path, strict, loose) in [
+            ("GET /a/*/b", Method::GET, "/a/1/b", true, true),
+            ("GET /a/{id}/b", Method::HEAD, "/a/1/b", false, true),
+            ("GET /a/*/b", Method::GET, "/a/1/%42;x/", false, true),
+            ("GET /a/*/b", Method::GET, "/a/1%2Fc/b", false, true),
+            ("GET /a/*/b", Method::GET, "/a%2F1%2Fb", false, true),
+            ("* /a/**", Method::PUT, "/a/1/b", true, true),
+            ("GET /a/*/b", Method::GET, "/a/1/b/c", false, false),
+            ("GET /a/*/b", Method::POST, "/a/1/b", false, false),
+        ] {
+            let patterns = [RoutePattern::try_from(pattern.to_owned()).unwrap()];
+            let found = [Reading::Strict, Reading::Loose]
+                .map(|reading| matches_any(&patterns, &method, path, reading));
+            assert_eq!(found, [strict, loose], "{pattern} on {method} {path}");
+        }
+    }
+}
