@@ -64,7 +64,8 @@ fn build_source(
         println!("{name}: downloading {location}");
     }
     let description = location.read(folder, limits.description_bytes)?;
-    let options = CompileOptions { cloudflare: config.profile == Some(Profile::Cloudflare) };
+    let options =
+        CompileOptions { cloudflare: config.profile == Some(Profile::Cloudflare), hides: None };
     let compiled = codemode_catalog::compile(&description, options)?;
     compiled.warnings.iter().for_each(|warning| println!("{name}: warning: {warning}"));
     let size = compiled.bytes.len();

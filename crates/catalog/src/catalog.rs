@@ -27,6 +27,11 @@ impl Catalog {
         &self.bytes
     }
 
+    /// Tells one version of a catalog from another.
+    pub fn checksum(&self) -> u32 {
+        graph::checksum(&self.bytes)
+    }
+
     pub(crate) fn root(&self) -> Value<'_> {
         graph::open_unverified(&self.bytes).expect("`open` checked the header")
     }

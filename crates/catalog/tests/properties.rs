@@ -136,7 +136,7 @@ fn a_long_chain_that_doubles_at_each_link_stays_small() {
     assert_eq!(
         compiled.warnings,
         [
-            r##"#/components/schemas/s4999/allOf/0: $ref "#/components/schemas/s5000" names nothing in this document"##
+            r##"#/components/schemas/s4999/allOf/0: $ref "#/components/schemas/s5000" names nothing that could be read"##
         ]
     );
     assert_eq!(exercise(&Catalog::open(compiled.bytes).unwrap()), 1);

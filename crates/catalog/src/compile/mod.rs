@@ -1,72 +1,133 @@
-//! From an OpenAPI document to a catalog's bytes.
+//! From an OpenAPI description to a catalog's bytes.
 
 mod parse;
+mod parts;
 mod paths;
 pub(crate) mod pointer;
 mod references;
+mod swagger;
 
-use crate::graph::{self, Builder, Node};
+use std::io::Read;
+
+use url::Url;
+
+use crate::graph::{self, Builder, Node, Value};
 use crate::rank;
+use parts::Parts;
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct CompileOptions {
+/// Whether an operation is left out, by its method in upper case and its path template.
+pub type Hides<'a> = &'a dyn Fn(&str, &str) -> bool;
+
+#[derive(Clone, Copy, Default)]
+pub struct CompileOptions<'a> {
     /// Puts the path segment after an account or zone id first in each `tags`, and lets search and
     /// `describe` know of the GraphQL endpoint, which Cloudflare's description lacks.
     pub cloudflare: bool,
+    pub hides: Option<Hides<'a>>,
 }
 
 pub struct Compiled {
     pub bytes: Vec<u8>,
-    /// Flaws that cost only the schema they are in, each with its location.
+    /// References that lead nowhere, each with its location. One costs only the schema it is in.
     pub warnings: Vec<String>,
+    /// The paths without parameters for which no GET is described, hidden ones too.
+    pub paths_without_get: Vec<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum CompileError {
+    #[error("{0}")]
+    Read(#[from] std::io::Error),
     #[error("it is an HTML or XML page, not an OpenAPI description")]
     Markup,
-    #[error("it is not valid JSON: {0}")]
-    Json(#[from] serde_json::Error),
-    #[error("it is not an OpenAPI description: it has no `openapi` version")]
+    #[error("it is saved as UTF-16. Save it as UTF-8")]
+    Utf16,
+    #[error("it is not valid JSON in UTF-8: {0}")]
+    Json(serde_json::Error),
+    #[error("it is not valid YAML in UTF-8: {0}")]
+    Yaml(String),
+    #[error("it is not an OpenAPI description: it has no `openapi` or `swagger` version")]
     NotOpenApi,
-    #[error("it is OpenAPI {0}, and only OpenAPI 3 is supported")]
+    #[error("it has version {0}, and only Swagger 2.0 and OpenAPI 3 are supported")]
     UnsupportedVersion(String),
+    #[error("it refers to over {limit} other files", limit = parts::MAX_PARTS)]
+    TooManyParts,
     #[error("it has {0} operations, and the limit is {limit}", limit = rank::MAX_OPERATIONS)]
     TooManyOperations(usize),
 }
 
-pub fn compile(description: &str, options: CompileOptions) -> Result<Compiled, CompileError> {
-    let description = description.trim_start_matches('\u{feff}');
-    if description.trim_start().starts_with('<') {
-        return Err(CompileError::Markup);
-    }
-    let mut builder = Builder::default();
-    let raw = parse::json(&mut builder, description)?;
-    check_version(&builder, raw)?;
-    let (resolved, warnings) = references::resolve(&mut builder, raw);
-    let (document, mut operations) = paths::normalise(&mut builder, resolved, options);
-    if options.cloudflare && builder.value(document).at("paths").get("/graphql").is_none() {
-        let definition = parse::json(&mut builder, include_str!("cloudflare-graphql.json"))?;
-        let [method, path] = ["post", "/graphql"].map(|text| builder.string(text).into());
-        operations.push(builder.array(&[method, path, definition]));
-    }
-    if operations.len() > rank::MAX_OPERATIONS {
-        return Err(CompileError::TooManyOperations(operations.len()));
-    }
-    let operations = builder.array(&operations);
-    let terms = rank::build_index(&mut builder, operations);
-    let root =
-        builder.record(&[("document", document), ("operations", operations), ("terms", terms)]);
-    let (builder, root) = builder.compact(root);
-    Ok(Compiled { bytes: graph::write(builder.value(root)), warnings })
+/// Compiles a description that is in one piece.
+pub fn compile(description: &str, options: CompileOptions<'_>) -> Result<Compiled, CompileError> {
+    let nowhere = Url::parse("about:blank").expect("it is a URL");
+    Compiler::new(nowhere, description.as_bytes())?.finish(options)
 }
 
-fn check_version(builder: &Builder, document: Node) -> Result<(), CompileError> {
-    let document = builder.value(document);
+/// Compiles a description whose other files the caller fetches, so that it does no I/O itself.
+pub struct Compiler {
+    builder: Builder,
+    document: Node,
+    is_swagger: bool,
+    parts: Parts,
+}
+
+impl Compiler {
+    /// Reads the main file, which is JSON or YAML. Its references start at `location`.
+    pub fn new(location: Url, description: impl Read) -> Result<Self, CompileError> {
+        let (mut builder, mut parts) = (Builder::default(), Parts::new(location.clone()));
+        let document = parse::file(&mut builder, &mut parts, &location, description)?;
+        let is_swagger = is_swagger(builder.value(document))?;
+        Ok(Self { builder, document, is_swagger, parts })
+    }
+
+    /// A file that is referred to. It is a `file:` URL only if the file that names it is one.
+    pub fn next_part(&mut self) -> Result<Option<Url>, CompileError> {
+        self.parts.next()
+    }
+
+    /// If this fails or is not called, the references to that file lead nowhere.
+    pub fn add_part(&mut self, location: &Url, part: impl Read) -> Result<(), CompileError> {
+        let content = parse::file(&mut self.builder, &mut self.parts, location, part)?;
+        self.parts.add(location, content);
+        Ok(())
+    }
+
+    pub fn finish(self, options: CompileOptions<'_>) -> Result<Compiled, CompileError> {
+        let Self { mut builder, document, is_swagger, mut parts } = self;
+        let whole = parts.attach(&mut builder, document);
+        let (resolved, warnings) = references::resolve(&mut builder, whole, is_swagger);
+        let paths_without_get = paths::without_get(builder.value(resolved));
+        let (mut document, mut operations) =
+            paths::normalise(&mut builder, resolved, is_swagger, options);
+        if is_swagger {
+            document = swagger::document(&mut builder, document);
+        }
+        if options.cloudflare
+            && builder.value(document).at("paths").get("/graphql").is_none()
+            && !options.hides.is_some_and(|hides| hides("POST", "/graphql"))
+        {
+            let (text, location) = (include_bytes!("cloudflare-graphql.json"), parts.root());
+            let definition = parse::file(&mut builder, &mut parts, &location, &text[..])?;
+            let [method, path] = ["post", "/graphql"].map(|text| builder.string(text).into());
+            operations.push(builder.array(&[method, path, definition]));
+        }
+        if operations.len() > rank::MAX_OPERATIONS {
+            return Err(CompileError::TooManyOperations(operations.len()));
+        }
+        let operations = builder.array(&operations);
+        let terms = rank::build_index(&mut builder, operations);
+        let root =
+            builder.record(&[("document", document), ("operations", operations), ("terms", terms)]);
+        let (builder, root) = builder.compact(root);
+        Ok(Compiled { bytes: graph::write(builder.value(root)), warnings, paths_without_get })
+    }
+}
+
+fn is_swagger(document: Value<'_>) -> Result<bool, CompileError> {
     let version = document.get("openapi").or(document.get("swagger"));
     let version = version.ok_or(CompileError::NotOpenApi)?.to_json();
-    match version.trim_matches('"') {
-        version if version.starts_with('3') => Ok(()),
-        version => Err(CompileError::UnsupportedVersion(version.to_owned())),
+    match version.trim_matches('"').split('.').next() {
+        Some("2") => Ok(true),
+        Some("3") => Ok(false),
+        _ => Err(CompileError::UnsupportedVersion(version.chars().take(20).collect())),
     }
 }

@@ -1,22 +1,103 @@
 //! Parsing straight into a graph, so that a description never exists as a tree.
 
-use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use std::io::{BufReader, Read};
 
+use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_saphyr::options::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
+use url::Url;
+
+use super::CompileError;
+use super::parts::Parts;
 use crate::graph::{Builder, Node, StringId};
 
-pub(super) fn json(builder: &mut Builder, text: &str) -> Result<Node, serde_json::Error> {
-    let mut deserializer = serde_json::Deserializer::from_str(text);
-    let mut parser = Parser { builder, items: Vec::new(), entries: Vec::new() };
+/// As for JSON, where `serde_json` sets it.
+const MAX_DEPTH: usize = 128;
+/// Bounds the work that a few lines of nested YAML aliases can ask for.
+const MAX_YAML_EVENTS: usize = 20_000_000;
+
+/// Reads the JSON or YAML at `location`, and notes in `parts` the files that it refers to.
+pub(super) fn file(
+    builder: &mut Builder,
+    parts: &mut Parts,
+    location: &Url,
+    mut text: impl Read,
+) -> Result<Node, CompileError> {
+    let mut start = Vec::new();
+    text.by_ref().take(1024).read_to_end(&mut start)?;
+    let start = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&start);
+    let text = BufReader::new(start.chain(&mut text as &mut dyn Read));
+    let reference_key = builder.string("$ref");
+    let (items, entries, keys) = Default::default();
+    let mut parser = Parser { builder, parts, location, reference_key, items, entries, keys };
+    match start.trim_ascii_start() {
+        [b'<', ..] => Err(CompileError::Markup),
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Err(CompileError::Utf16),
+        [b'{', ..] => json(&mut parser, text).map_err(|error| {
+            if error.is_io() { CompileError::Read(error.into()) } else { CompileError::Json(error) }
+        }),
+        _ => yaml(&mut parser, text).map_err(|error| CompileError::Yaml(error.to_string())),
+    }
+}
+
+fn json(parser: &mut Parser<'_>, text: impl Read) -> Result<Node, serde_json::Error> {
+    let mut deserializer = serde_json::Deserializer::from_reader(text);
     let root = parser.deserialize(&mut deserializer)?;
-    deserializer.end()?;
-    Ok(root)
+    deserializer.end().map(|()| root)
+}
+
+/// YAML 1.2, in which `no` and `on` are text, with merge keys.
+fn yaml(parser: &mut Parser<'_>, text: impl Read) -> Result<Node, serde_saphyr::Error> {
+    let options = serde_saphyr::options! {
+        strict_booleans: true,
+        leading_zero_numbers_as_strings: true,
+        allow_numeric_underscores: false,
+        duplicate_keys: DuplicateKeyPolicy::PassThrough,
+        non_finite_float_policy: NonFiniteFloatPolicy::AsString,
+        with_snippet: false,
+        budget: serde_saphyr::budget! {
+            max_depth: MAX_DEPTH,
+            max_events: MAX_YAML_EVENTS,
+            max_nodes: MAX_YAML_EVENTS,
+            max_aliases: MAX_YAML_EVENTS,
+            max_anchors: MAX_YAML_EVENTS,
+            max_merge_keys: MAX_YAML_EVENTS,
+            enforce_alias_anchor_ratio: false,
+        },
+    };
+    serde_saphyr::with_deserializer_from_reader_with_options(text, options, |deserializer| {
+        parser.deserialize(deserializer)
+    })
 }
 
 struct Parser<'b> {
     builder: &'b mut Builder,
+    parts: &'b mut Parts,
+    location: &'b Url,
+    reference_key: StringId,
     /// The children of all open containers, innermost last.
     items: Vec<Node>,
     entries: Vec<(StringId, Node)>,
+    /// The keys under which the value being read stands.
+    keys: Vec<StringId>,
+}
+
+impl Parser<'_> {
+    fn reference(&mut self, text: &str) -> Option<String> {
+        // SCIM's examples, among others, have URLs under `$ref` as plain data.
+        if text.contains("://") && self.is_in_example() {
+            return None;
+        }
+        self.parts.rewrite(self.location, text)
+    }
+
+    fn is_in_example(&self) -> bool {
+        self.keys.windows(2).any(|pair| {
+            let [parent, key] = [pair[0], pair[1]].map(|key| self.builder.graph().string(key));
+            parent != "properties"
+                && matches!(key, "example" | "value" | "default")
+                && parent != "responses"
+        })
+    }
 }
 
 impl<'de> DeserializeSeed<'de> for &mut Parser<'_> {
@@ -55,7 +136,9 @@ impl<'de> Visitor<'de> for &mut Parser<'_> {
     }
 
     fn visit_str<E>(self, value: &str) -> Result<Node, E> {
-        Ok(self.builder.string(value).into())
+        let is_reference = self.keys.last() == Some(&self.reference_key);
+        let rewritten = is_reference.then(|| self.reference(value)).flatten();
+        Ok(self.builder.text(rewritten.as_deref().unwrap_or(value)))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut sequence: A) -> Result<Node, A::Error> {
@@ -71,7 +154,9 @@ impl<'de> Visitor<'de> for &mut Parser<'_> {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Node, A::Error> {
         let start = self.entries.len();
         while let Some(key) = map.next_key_seed(Key(self.builder))? {
+            self.keys.push(key);
             let value = map.next_value_seed(&mut *self)?;
+            self.keys.pop();
             self.entries.push((key, value));
         }
         let object = self.builder.object(&mut self.entries[start..]);

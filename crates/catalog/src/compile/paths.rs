@@ -1,43 +1,70 @@
 //! Leaving only methods in each path item, so that a loop over one meets nothing else.
 
-use super::CompileOptions;
+use super::{CompileOptions, swagger};
 use crate::graph::{Builder, Node, StringId, Value};
 use crate::operation::METHODS;
+
+/// OpenAPI 3.2's place for other methods.
+const MORE_METHODS: &str = "additionalOperations";
+
+type Entries = Vec<(StringId, Node)>;
 
 /// Returns the new document, and a `[method, path, definition]` row for each operation.
 pub(super) fn normalise(
     builder: &mut Builder,
     document: Node,
-    options: CompileOptions,
+    is_swagger: bool,
+    options: CompileOptions<'_>,
 ) -> (Node, Vec<Node>) {
-    let mut rows = Vec::new();
-    let mut paths = builder.entries(builder.value(document).at("paths").node());
-    paths.retain(|&(path, _)| !builder.graph().string(path).starts_with("x-"));
-    for (path, item) in &mut paths {
-        let (mut operations, shared): (Vec<_>, Vec<_>) =
-            builder.entries(*item).into_iter().partition(|&(key, value)| {
-                METHODS.contains(&builder.graph().string(key))
-                    && builder.value(value).as_object().is_some()
-            });
-        let product = options.cloudflare.then(|| product(builder.graph().string(*path)));
-        let product = product.flatten().map(str::to_owned).map(|name| builder.string(&name));
+    let (mut rows, mut paths) = (Vec::new(), Vec::new());
+    for (path, item) in builder.entries(builder.member(document, "paths")) {
+        let template = builder.graph().string(path).to_owned();
+        let (mut operations, shared) = split(builder, item);
+        let described = operations.len();
+        operations.retain(|&(method, _)| {
+            let method = builder.graph().string(method).to_ascii_uppercase();
+            !options.hides.is_some_and(|hides| hides(&method, &template))
+        });
+        if template.starts_with("x-") || operations.is_empty() && described > 0 {
+            continue;
+        }
+        let product = product(&template).filter(|_| options.cloudflare);
+        let product = product.map(|name| builder.text(name));
         for (method, operation) in &mut operations {
             *operation = inherit(builder, *operation, &shared);
-            if let Some(product) = product {
-                *operation = with_first_tag(builder, *operation, product.into());
+            if is_swagger {
+                *operation = swagger::operation(builder, *operation, document);
             }
-            rows.push(builder.array(&[(*method).into(), (*path).into(), *operation]));
+            if let Some(product) = product {
+                *operation = with_first_tag(builder, *operation, product);
+            }
+            rows.push(builder.array(&[(*method).into(), path.into(), *operation]));
         }
-        *item = builder.object(&mut operations);
+        paths.push((path, builder.object(&mut operations)));
     }
     let paths = builder.object(&mut paths);
-    (with_member(builder, document, "paths", paths), rows)
+    (builder.with_member(document, "paths", paths), rows)
 }
 
-fn with_member(builder: &mut Builder, object: Node, key: &str, value: Node) -> Node {
-    let mut entries = builder.entries(object);
-    entries.push((builder.string(key), value));
-    builder.object(&mut entries)
+/// A path item's operations, and what they share.
+fn split(builder: &mut Builder, item: Node) -> (Entries, Entries) {
+    let (mut operations, mut shared): (Entries, Entries) = builder
+        .entries(item)
+        .into_iter()
+        .partition(|&(key, _)| METHODS.contains(&builder.graph().string(key)));
+    shared.retain(|&(key, _)| builder.graph().string(key) != MORE_METHODS);
+    for (method, operation) in builder.entries(builder.member(item, MORE_METHODS)) {
+        let method = builder.graph().string(method).to_ascii_lowercase();
+        operations.push((builder.string(&method), operation));
+    }
+    operations.retain(|&(_, operation)| builder.value(operation).as_object().is_some());
+    (operations, shared)
+}
+
+pub(super) fn without_get(document: Value<'_>) -> Vec<String> {
+    let paths = document.at("paths").entries();
+    let found = paths.filter(|(path, item)| !path.contains('{') && item.get("get").is_none());
+    found.map(|(path, _)| path.to_owned()).collect()
 }
 
 /// Gives an operation whatever its path item says and it does not.
@@ -52,7 +79,7 @@ fn inherit(builder: &mut Builder, mut operation: Node, shared: &[(StringId, Node
             }
             Some(_) => continue,
         };
-        operation = with_member(builder, operation, &key, value);
+        operation = builder.with_member(operation, &key, value);
     }
     operation
 }
@@ -77,5 +104,5 @@ fn with_first_tag(builder: &mut Builder, operation: Node, tag: Node) -> Node {
     tags.retain(|&other| other != tag);
     tags.insert(0, tag);
     let tags = builder.array(&tags);
-    with_member(builder, operation, "tags", tags)
+    builder.with_member(operation, "tags", tags)
 }

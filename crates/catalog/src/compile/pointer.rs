@@ -8,7 +8,7 @@ use crate::graph::Value;
 pub(crate) fn keys(reference: &str) -> Option<Vec<String>> {
     let pointer = percent_decode_str(reference.strip_prefix('#')?).decode_utf8().ok()?;
     let keys = pointer.strip_prefix('/')?.split('/');
-    Some(keys.map(|key| key.replace("~1", "/").replace("~0", "~")).collect())
+    Some(keys.map(unescape).collect())
 }
 
 /// A container's child by key or index, and its position.
@@ -20,6 +20,10 @@ pub(crate) fn child<'a>(parent: Value<'a>, key: &str) -> Option<(usize, Value<'a
     let array = parent.as_array()?;
     let position = key.parse().ok().filter(|&position| position < array.len())?;
     Some((position, array.item(position)))
+}
+
+pub(super) fn unescape(key: &str) -> String {
+    key.replace("~1", "/").replace("~0", "~")
 }
 
 pub(super) fn escape(key: &str) -> String {

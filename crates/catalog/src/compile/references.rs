@@ -3,16 +3,17 @@
 //! Equal subtrees share a node, so a node does not say where it stands. Cycles are therefore
 //! found among *places*: the positions in the document that references lead to or through.
 
+use indexmap::IndexMap;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex as PlaceId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::pointer;
+use super::{parts, pointer};
 use crate::graph::{Builder, Node, Value};
 
 /// How many references one pointer may pass through on its way.
 const MAX_DETOURS: usize = 32;
-const MAX_WARNINGS: usize = 20;
+const SCHEMAS: &str = "#/components/schemas/";
 
 struct Place {
     raw: Node,
@@ -34,9 +35,17 @@ struct Resolver<'b> {
     holds_reference: FxHashMap<Node, bool>,
     /// By node, and by the component of the target that it stands in.
     resolved: FxHashMap<(Node, usize), Node>,
+    is_swagger: bool,
+    /// The targets of cycles in other files, by the names that `components.schemas` gives them.
+    adopted: IndexMap<String, PlaceId>,
 }
 
-pub(super) fn resolve(builder: &mut Builder, document: Node) -> (Node, Vec<String>) {
+/// Returns the document without its other files, and the references that lead nowhere.
+pub(super) fn resolve(
+    builder: &mut Builder,
+    document: Node,
+    is_swagger: bool,
+) -> (Node, Vec<String>) {
     let mut places = DiGraph::new();
     let root = places.add_node(Place::new(document));
     let mut resolver = Resolver {
@@ -47,6 +56,8 @@ pub(super) fn resolve(builder: &mut Builder, document: Node) -> (Node, Vec<Strin
         targets: FxHashMap::default(),
         holds_reference: FxHashMap::default(),
         resolved: FxHashMap::default(),
+        is_swagger,
+        adopted: IndexMap::new(),
     };
     resolver.find_targets(document);
     resolver.link_targets();
@@ -62,6 +73,7 @@ pub(super) fn resolve(builder: &mut Builder, document: Node) -> (Node, Vec<Strin
         }
     }
     let resolved = resolver.resolve_place(root, usize::MAX);
+    let resolved = resolver.without_parts(resolved);
 
     let mut warnings = Vec::new();
     if resolver.targets.values().any(Option::is_none) {
@@ -189,12 +201,13 @@ impl Resolver<'_> {
             return if node.is_container() { self.builder.array(&children) } else { node };
         };
         let mut entries: Vec<_> = object.iter().map(|(key, _)| key).zip(children).collect();
-        if let Some(target) = self.target_of(value)
+        if let Some(id) = self.target_of(value)
             && let Some(position) = object.position(b"$ref")
         {
-            let target = &self.places[target];
+            let target = &self.places[id];
             if target.component == component {
-                entries[position].0 = self.builder.string("$circular");
+                let reference = self.lasting_reference(entries[position].1, id);
+                entries[position] = (self.builder.string("$circular"), reference);
             } else {
                 let target = target.resolved.expect("its component was resolved earlier");
                 if entries.len() == 1 || self.builder.value(target).as_object().is_none() {
@@ -208,6 +221,53 @@ impl Resolver<'_> {
         self.builder.object(&mut entries)
     }
 
+    /// A reference that holds in the finished document, which has no other files or `definitions`.
+    fn lasting_reference(&mut self, reference: Node, target: PlaceId) -> Node {
+        let text = self.builder.value(reference).as_str().unwrap_or_default();
+        let name = match (text.strip_prefix("#/definitions/"), parts::split(text)) {
+            (Some(name), _) if self.is_swagger => name.to_owned(),
+            (_, Some((file, within))) => {
+                self.adopt(target, format!("{file}{within}"), within.is_empty())
+            }
+            _ => return reference,
+        };
+        self.builder.text(&format!("{SCHEMAS}{name}"))
+    }
+
+    fn adopt(&mut self, target: PlaceId, path: String, is_file: bool) -> String {
+        let last = path.rsplit('/').next().unwrap_or_default();
+        let stem = last.rsplit_once('.').filter(|_| is_file).map_or(last, |(stem, _)| stem);
+        let stem = stem.replace(|c: char| !c.is_alphanumeric(), "_");
+        let document = self.builder.value(self.places[self.root].raw);
+        let own = document.get("definitions").unwrap_or(document.at("components").at("schemas"));
+        let is_free = |name: &String| {
+            own.get(name).is_none_or(|schema| self.target_of(schema) == Some(target))
+                && self.adopted.get(name).is_none_or(|&other| other == target)
+        };
+        let mut names = [stem.clone()]
+            .into_iter()
+            .chain((target.index()..).map(|number| format!("{stem}_{number}")));
+        let name = names.find(is_free).expect("they do not end");
+        self.adopted.insert(name.clone(), target);
+        name
+    }
+
+    fn without_parts(&mut self, document: Node) -> Node {
+        let document = self.builder.only(document, |key| key != parts::KEY);
+        if self.adopted.is_empty() {
+            return document;
+        }
+        let adopted = self
+            .adopted
+            .iter()
+            .filter_map(|(name, &place)| Some((&**name, self.places[place].resolved?)));
+        let adopted = self.builder.record(&adopted.collect::<Vec<_>>());
+        let components = self.builder.member(document, "components");
+        let schemas = self.builder.merged(adopted, self.builder.member(components, "schemas"));
+        let components = self.builder.with_member(components, "schemas", schemas);
+        self.builder.with_member(document, "components", components)
+    }
+
     fn report_dangling(
         &self,
         value: Value<'_>,
@@ -216,12 +276,16 @@ impl Resolver<'_> {
         warnings: &mut Vec<String>,
     ) {
         let is_relevant = self.holds_reference.get(&value.node()) == Some(&true);
-        if !is_relevant || warnings.len() == MAX_WARNINGS || !seen.insert(value.node()) {
+        if !is_relevant || !seen.insert(value.node()) {
             return;
         }
         if let Some(reference) = reference_in(value).filter(|_| self.target_of(value).is_none()) {
-            let reference = reference.to_json();
-            warnings.push(format!("{location}: $ref {reference} names nothing in this document"));
+            let [location, reference] =
+                [location, reference.as_str().unwrap_or_default()].map(parts::as_written);
+            warnings.push(format!(
+                "{}: $ref {reference:?} names nothing that could be read",
+                location.escape_debug()
+            ));
         }
         let items = value.items().enumerate().map(|(index, item)| (index.to_string(), item));
         let members = value.entries().map(|(key, member)| (pointer::escape(key), member));

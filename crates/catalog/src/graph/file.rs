@@ -33,9 +33,13 @@ pub(crate) fn write(root: Value<'_>) -> Vec<u8> {
 
 pub(crate) fn open(bytes: &[u8]) -> Result<Value<'_>, FormatError> {
     let root = open_unverified(bytes)?;
-    let (header, checked) = bytes.split_at(CHECKED_FROM);
-    let intact = header.ends_with(&crc32fast::hash(checked).to_le_bytes());
+    let intact = checksum(bytes) == crc32fast::hash(&bytes[CHECKED_FROM..]);
     if intact { Ok(root) } else { Err(FormatError::Damaged) }
+}
+
+/// The stored one, of bytes that have been opened.
+pub(crate) fn checksum(bytes: &[u8]) -> u32 {
+    u32::from_le_bytes(bytes.as_chunks().0[CHECKED_FROM / 4 - 1])
 }
 
 /// Takes constant time, as it skips the checksum.

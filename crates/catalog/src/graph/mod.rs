@@ -6,13 +6,14 @@
 
 mod builder;
 mod compact;
+mod edit;
 mod file;
 mod json;
 mod value;
 
 pub(crate) use builder::Builder;
 pub use file::{FORMAT_VERSION, FormatError};
-pub(crate) use file::{open, open_unverified, write};
+pub(crate) use file::{checksum, open, open_unverified, write};
 pub use json::write_json_string;
 pub use value::{Array, Graph, Kind, Object, Value};
 
