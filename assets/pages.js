@@ -26,3 +26,10 @@ document.querySelector(".presets")?.addEventListener("change", () => {
   for (const scope of scopes)
     /** @type {HTMLInputElement} */ (scope.querySelector("input")).checked = false;
 });
+
+// A double click would make two grants.
+let submittedAt = -Infinity;
+document.querySelector("form[action='/authorize']")?.addEventListener("submit", (event) => {
+  if (event.timeStamp - submittedAt < 2000) event.preventDefault();
+  else submittedAt = event.timeStamp;
+});

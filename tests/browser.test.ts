@@ -202,6 +202,19 @@ test("with Cloudflare, the upstream token holds only what was picked, and a refu
   ]);
 });
 
+test("from the defaults, one step-up is enough to write", async (t) => {
+  const [client, page, again] = [mcpClient(t), await newPage(t), await newPage(t)];
+  await openConsent(client, page);
+  await signInAtProvider(page, "demo");
+  await client.finish(page);
+  await openConsent(client, again, CREATE);
+  await again.getByText("It asks to write to cloudflare").waitFor();
+  await again.getByLabel("Read and write").check();
+  await signInAtProvider(again, "demo");
+  await client.finish(again);
+  assert.equal(await client.execute(CREATE), "200");
+});
+
 test("the upstream token is refreshed once however many requests race, and its end is the grant's", async (t) => {
   provider.tokenSeconds = 6;
   const [client, page] = [mcpClient(t), await newPage(t)];

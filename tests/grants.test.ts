@@ -51,7 +51,17 @@ describe("grants", async () => {
     );
     await lost.refresh();
     const thiefs = (await stolen.refresh()).json;
+    const rotated = await connect(worker);
+    let latest = rotated.refresh_token;
+    const rotate = async () => {
+      for (let count = 0; count < 55; count++)
+        latest = (await rotated.refresh(latest)).json.refresh_token;
+    };
+    await rotate();
     await sleep(61_000);
+    await rotate();
+    assert.match((await rotated.refresh()).json.error_description, /had been replaced/);
+    assert.equal((await rotated.refresh(latest)).status, 400, "however long ago it was replaced");
 
     assert.equal((await replayed.refresh()).json.error, "invalid_grant");
     assert.deepEqual(
@@ -154,7 +164,7 @@ describe("grants", async () => {
     const files = globSync(join(storage, "**")).filter((path) => statSync(path).isFile());
     const dump = Buffer.concat(files.map((path) => readFileSync(path)));
     assert.ok(dump.includes(client_id), "this is the storage");
-    for (const secret of [access_token, refresh_token, code, MINE, KEY])
+    for (const secret of [access_token, refresh_token.split(".")[0], code, MINE, KEY])
       assert.equal(dump.includes(secret.slice(-20)), false);
   });
 

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { REDIRECT, Visitor, connect, statusWith } from "./support/oauth.ts";
-import { KEY, withMock } from "./support/worker.ts";
+import { KEY, TestWorker, cloudflareSource, withMock } from "./support/worker.ts";
 
 /** Stands in for the internet, so that nothing is fetched from it. */
 const documents = new Map<string, () => Response>();
@@ -263,15 +263,16 @@ test("an unknown client or redirect URI is never redirected to", async () => {
   }
 });
 
-test("any other fault goes back to the client, with `state` and `iss`", async () => {
-  const visitor = new Visitor(worker);
+test("any other fault goes back to an approved client, with `state` and `iss`", async () => {
+  const { visitor, client_id } = await connect(worker);
   for (const [query, error] of [
     [{ code_challenge: undefined }, "invalid_request"],
     [{ code_challenge_method: "plain" }, "invalid_request"],
     [{ response_type: "token" }, "unsupported_response_type"],
     [{ resource: "https://other.example/mcp" }, "invalid_target"],
   ] as const) {
-    const { redirect } = (await visitor.authorize(query)).page;
+    assert.equal((await visitor.authorize(query)).page.status, 400, "a stranger gets no redirect");
+    const { redirect } = (await visitor.authorize({ ...query, client_id })).page;
     assert.deepEqual([redirect.error, redirect.state, redirect.iss], [error, "a b&c", origin]);
   }
   const denied = await (await visitor.authorize()).submit({ decision: "deny" });
@@ -281,6 +282,20 @@ test("any other fault goes back to the client, with `state` and `iss`", async ()
   );
   for (const resource of [`${origin}/mcp?x=1`, `${origin.toUpperCase()}/mcp/`, undefined])
     await connect(worker, {}, { resource });
+});
+
+test("`resource` is the URL as it was typed, and a read-only one gets no token that writes", async () => {
+  const visitor = new Visitor(worker);
+  for (const path of ["/mcp/", "/mcp?readonly=true"]) {
+    const { json } = await visitor.fetch(`/.well-known/oauth-protected-resource${path}`);
+    assert.equal(json.resource, origin + path);
+  }
+  const { refresh } = await connect(worker, { "access.cloudflare": "write" });
+  assert.equal(
+    (await refresh(undefined, { resource: `${origin}/mcp?readonly` })).json.error,
+    "invalid_grant",
+  );
+  assert.equal((await refresh()).status, 200);
 });
 
 test("the form resists forgery and framing, and shows a client's name as text", async () => {
@@ -371,6 +386,34 @@ describe("abuse", () => {
       30,
     );
     assert.equal(await untilLimited(() => visitor.register()), 59);
+  });
+
+  test("guesses that arrive together are limited too, and one right key many times is not", async () => {
+    const statuses = (address: string, token: (index: number) => string) =>
+      Promise.all(
+        Array.from({ length: 60 }, (_, index) =>
+          statusWith(worker, token(index), { "cf-connecting-ip": address }),
+        ),
+      );
+    const guessed = await statuses("203.0.113.7", (index) => `guess-${index}`);
+    assert.equal(guessed.filter((status) => status !== 429).length, 20);
+    assert.deepEqual(new Set(await statuses("203.0.113.8", () => KEY)), new Set([200]));
+  });
+
+  test("the hourly budget of registrations outlasts a restart, and one address gets half", async (t) => {
+    const own = await TestWorker.start(
+      `[limits]\nsign_ins_per_hour = 6\n${cloudflareSource("http://127.0.0.1:9")}`,
+    );
+    t.after(() => own.stop());
+    const visitors = [1, 2, 3].map(() => new Visitor(own));
+    const counts = [];
+    for (const visitor of visitors) counts.push(await untilLimited(() => visitor.register()));
+    assert.deepEqual(counts, [3, 3, 0]);
+    await own.served.restart();
+    const again = new Visitor(
+      new TestWorker({ ...own.served, url: await own.served.miniflare.ready }),
+    );
+    assert.equal((await again.register()).status, 429);
   });
 
   test("guessing at /mcp does not lock out those who share the address", async () => {

@@ -51,7 +51,12 @@ test("the page offers read by default, even when write is asked for", async () =
     scope: "cloudflare:write other:read unknown",
   });
   assert.deepEqual(page.body.match(/value="\w+"(?= checked)/g), ['value="read"', 'value="read"']);
-  assert.equal(page.body.match(/asks to write/g)!.length, 1);
+  assert.equal(page.body.match(/>asks to write</g)!.length, 1);
+});
+
+test("a source that the client leaves out of its scope starts at none", async () => {
+  const { page } = await new Visitor(worker).authorize({ scope: "other:read" });
+  assert.deepEqual(page.body.match(/value="\w+"(?= checked)/g), ['value="none"', 'value="read"']);
 });
 
 test("read means what only reads, whatever its method is", async () => {
@@ -70,6 +75,8 @@ test("read means what only reads, whatever its method is", async () => {
     ["HEAD", "/Jobs/1/%72un", "", false],
     ["GET", "/a", "headers: { 'X-HTTP-Method-Override': 'DELETE' }", false],
     ["POST", "/indexes/a/query", "query: { _method: 'DELETE' }", false],
+    ["GET", "/a", "headers: { X_HTTP_Method_Override: 'DELETE' }", false],
+    ["GET", "/graphql", "query: { query: 'mutation { a }' }", false],
     ["PUT", "/a", "", false],
   ] as const) {
     upstream.reset();

@@ -49,6 +49,8 @@ pub(crate) fn check_allowed(scope: Scope<'_>, identity: &Identity) -> Result<(),
 #[derive(Default)]
 pub(crate) struct Guesses {
     wrong: RateLimiter<String>,
+    /// So that one credential, sent many times at once, is charged once.
+    charged: RateLimiter<(String, [u8; 32])>,
     /// What has worked from each address, so that a guesser does not lock out those who share it.
     proven: RefCell<HashSet<(String, [u8; 32])>>,
 }
@@ -74,7 +76,16 @@ impl Guesses {
                 "Too many wrong credentials have come from this address.",
             ));
         }
+        // Charged before the check, or guesses sent together would all pass the limit.
+        let now_ms = scope.platform.now_ms();
+        let is_charged = !is_proven && self.charged.count(attempt.clone(), 1, now_ms).is_ok();
+        if is_charged {
+            self.wrong.add(attempt.0.clone(), now_ms);
+        }
         let outcome = check.await;
+        if is_charged && outcome.is_ok() {
+            self.wrong.refund(&attempt.0);
+        }
         let mut proven = self.proven.borrow_mut();
         match outcome {
             Ok(_) if is_proven => {}
@@ -86,7 +97,9 @@ impl Guesses {
             }
             Err(Refusal::Invalid) => {
                 proven.remove(&attempt);
-                self.wrong.add(attempt.0, scope.platform.now_ms());
+                if !is_charged {
+                    self.wrong.add(attempt.0, now_ms);
+                }
             }
             Err(_) => {}
         }

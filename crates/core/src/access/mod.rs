@@ -36,14 +36,15 @@ pub(crate) enum Refusal {
     #[error("ACCESS_KEY must have at least {MIN_KEY_CHARACTERS} characters. Set a longer one.")]
     WeakKey,
     #[error(
-        "This credential is valid, but is not admitted here. To admit it, put this line under \
-         [access] in codemode.toml and deploy again: allow = [{0}]"
+        "This credential is valid, but is not admitted here. To be admitted by email, a token needs the \
+         permission User Details: Read. To admit this one, add to the list under [access] in \
+         codemode.toml, and deploy again: allow = [{0}]"
     )]
     NotAllowed(String),
     /// With the seconds to wait.
     #[error("{1} Try again in {0} s.")]
     RateLimited(u64, &'static str),
-    #[error("The credential cannot be checked just now: {0}. Try again.")]
+    #[error("The credential cannot be checked just now: {}. Try again.", .0.trim_end_matches('.'))]
     Unavailable(String),
 }
 

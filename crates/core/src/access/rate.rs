@@ -39,6 +39,13 @@ impl<K: Eq + Hash> RateLimiter<K> {
             if window.0 > now_ms { (window.0, window.1 + 1) } else { (now_ms + WINDOW_MS, 1) };
     }
 
+    /// Undoes an `add`.
+    pub fn refund(&self, key: &K) {
+        if let Some((_, count)) = self.windows.borrow_mut().get_mut(key) {
+            *count = count.saturating_sub(1);
+        }
+    }
+
     /// The error is the seconds to wait.
     pub fn count(&self, key: K, per_minute: u32, now_ms: u64) -> Result<(), u64> {
         self.wait(&key, per_minute, now_ms).map_or(Ok(()), Err)?;

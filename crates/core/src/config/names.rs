@@ -62,7 +62,9 @@ impl TryFrom<String> for SecretName {
         if is_name && name != Self::ACCESS_KEY {
             Ok(Self(name))
         } else {
-            Err("not a secret's name")
+            Err(
+                "this takes the name of a secret, in capitals. Its value goes in .dev.vars, or to `wrangler secret put`",
+            )
         }
     }
 }

@@ -8,7 +8,7 @@ use super::client_document::Documents;
 use super::edge::REVOKED_HEADER;
 use super::error::{Code, OAuthError, Result};
 use super::store::{Database, Store};
-use super::{grant, pages, paths, register, token};
+use super::{crypto, grant, pages, paths, register, token};
 use crate::access::{RateLimiter, address_of};
 use crate::memo::Memo;
 use crate::server::Scope;
@@ -16,8 +16,7 @@ use crate::web::{self, Response, WithHeader, origin_of};
 use crate::{Platform, Server};
 
 const MAX_CONCURRENT_CHECKS: usize = 1000;
-/// What all anonymous callers together may have stored in a minute. Rows written are billed.
-const ANONYMOUS_WRITES_PER_MINUTE: u32 = 120;
+const ANONYMOUS_WRITES_PER_MINUTE: u32 = 60;
 
 pub struct Authority {
     store: Store,
@@ -36,7 +35,6 @@ pub(super) enum Activity {
     Registration,
     DocumentFetch,
     SignInWithCloudflare,
-    AnonymousWrite,
     Refresh,
 }
 
@@ -137,10 +135,15 @@ impl Visit<'_> {
         self.limit(activity, &address_of(&self.head.headers), per_minute)
     }
 
-    /// Before storing anything for someone who has not signed in.
+    /// Before storing anything for someone who has not signed in. The Free plan's writes can run out.
     pub fn limit_anonymous_write(&self, activity: Activity) -> Result<()> {
-        self.limit_address(activity, ANONYMOUS_WRITES_PER_MINUTE / 2)?;
-        self.limit(Activity::AnonymousWrite, "", ANONYMOUS_WRITES_PER_MINUTE)
+        self.limit_address(activity, ANONYMOUS_WRITES_PER_MINUTE)?;
+        let budget = if activity == Activity::Registration { "registrations" } else { "sign_ins" };
+        // Twelve bits tell a flood from other callers, and keep no address.
+        let spender = &crypto::hash(&address_of(&self.head.headers))[..2];
+        let per_hour = self.scope.server.manifest.limits.sign_ins_per_hour;
+        let wait = self.store.spend(budget, spender, per_hour, self.now_ms())?;
+        wait.map(OAuthError::rate_limited).map_or(Ok(()), Err)
     }
 
     pub fn end_grant(&self, id: &str) -> Result<()> {

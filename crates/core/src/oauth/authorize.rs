@@ -14,6 +14,7 @@ use super::error::{Code, OAuthError, Result};
 use super::grant::{self, Standing};
 use super::store::{Grant, GrantDetails, TokenKind};
 use crate::access::{Consent, Permission, asks_read_only};
+use crate::config::is_loopback;
 use crate::web::{self, Form, Response, WithHeader};
 
 const CODE_MS: u64 = 5 * 60 * 1000;
@@ -119,7 +120,14 @@ impl Authorization {
             Ok((code_challenge, is_read_only)) => {
                 Ok(Self { recipient, code_challenge, is_read_only })
             }
-            Err(error) => Err(recipient.refuse(visit, &error)),
+            // Anyone can register, so a redirect with no click would send people anywhere.
+            Err(error)
+                if is_loopback(&recipient.url())
+                    || visit.store.is_approved(&recipient.client.id)? =>
+            {
+                Err(recipient.refuse(visit, &error))
+            }
+            Err(error) => return Err(error),
         })
     }
 

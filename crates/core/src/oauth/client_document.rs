@@ -9,6 +9,8 @@ use super::error::{Code, OAuthError, Result};
 use crate::memo::Memo;
 use crate::web::Response;
 
+/// How long the last good copy stands in for a document that cannot be had.
+const LAST_COPY_MS: u64 = 7 * 24 * 60 * 60 * 1000;
 const MAX_BYTES: usize = 16 * 1024;
 const MAX_ID_BYTES: usize = 500;
 const MAX_CACHED: usize = 200;
@@ -65,7 +67,12 @@ pub(super) async fn client(visit: &Visit<'_>, id: &str) -> Result<Client> {
     match visit.authority.documents.0.get(visit.scope.platform, id.to_owned(), load).await {
         // A client's own outage should not stop people from signing in to one that was approved before.
         Err(error) if error.code == Code::TemporarilyUnavailable => {
-            visit.store.client(id)?.ok_or_else(|| {
+            let is_recent = |client: &Client| {
+                client
+                    .fetched_ms
+                    .is_some_and(|fetched_ms| visit.now_ms() < fetched_ms + LAST_COPY_MS)
+            };
+            visit.store.client(id)?.filter(is_recent).ok_or_else(|| {
                 if error.retry_after.is_some() {
                     error
                 } else {
@@ -106,6 +113,9 @@ async fn fetch(visit: &Visit<'_>, id: &str) -> Result<(Client, u64)> {
     if metadata.client_id.as_deref() != Some(id) {
         return Err(failed(Code::InvalidRequest, &"its `client_id` is not its own URL"));
     }
+    if metadata.client_name.is_none() {
+        return Err(failed(Code::InvalidRequest, &"it has no `client_name`"));
+    }
     // ChatGPT prefers `private_key_jwt`, and lists `none` among the methods that it supports.
     let preferred = metadata.token_endpoint_auth_method.as_deref().unwrap_or("none");
     if preferred != "none"
@@ -120,7 +130,8 @@ async fn fetch(visit: &Visit<'_>, id: &str) -> Result<(Client, u64)> {
             &"it must support the token endpoint method `none`",
         ));
     }
-    Ok((metadata.to_client(id.to_owned(), None)?, cache_seconds(&reply)))
+    let client = metadata.to_client(id.to_owned(), None)?;
+    Ok((Client { fetched_ms: Some(visit.now_ms()), ..client }, cache_seconds(&reply)))
 }
 
 fn cache_seconds(reply: &Response) -> u64 {

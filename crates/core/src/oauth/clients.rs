@@ -19,6 +19,8 @@ pub(super) struct Client {
     pub name: String,
     pub redirect_uris: Vec<String>,
     pub secret_hash: Option<String>,
+    /// When its document was read, if it has one.
+    pub fetched_ms: Option<u64>,
 }
 
 /// What a client says of itself, in a registration or in its document (RFC 7591).
@@ -109,7 +111,7 @@ impl Metadata {
             .take(MAX_NAME_CHARACTERS)
             .collect();
         let name = if name.trim().is_empty() { "An unnamed client".into() } else { name };
-        Ok(Client { id, name, redirect_uris, secret_hash })
+        Ok(Client { id, name, redirect_uris, secret_hash, fetched_ms: None })
     }
 }
 

@@ -143,6 +143,12 @@ fn failure(error: RequestTokenError<PlatformError, BasicErrorResponse>) -> OAuth
         {
             return Code::InvalidGrant.because("Cloudflare has ended this sign-in.");
         }
+        RequestTokenError::ServerResponse(reply)
+            if *reply.error() == BasicErrorResponseType::InvalidClient =>
+        {
+            "it answered invalid_client. The operator should check `client_id` and `client_secret`"
+                .into()
+        }
         RequestTokenError::ServerResponse(reply) => format!("it answered {}", reply.error()),
         RequestTokenError::Request(cause) => cause.to_string(),
         RequestTokenError::Parse(..) | RequestTokenError::Other(_) => {

@@ -11,7 +11,7 @@ use super::grant::{Introspection, Standing};
 use super::metadata::{self, RESOURCE_METADATA, SERVER_METADATA};
 use super::{pages, paths};
 use crate::Body;
-use crate::access::{Consent, Person, RateLimiter, Refusal, Secret, address_of};
+use crate::access::{Consent, Person, Refusal, Secret};
 use crate::config::is_loopback;
 use crate::memo::Memo;
 use crate::server::Scope;
@@ -20,7 +20,6 @@ use crate::web::{self, Response, WithHeader, origin_of};
 /// So a revocation takes effect everywhere within 30 s.
 const REMEMBERED_MS: u64 = 25_000;
 const MAX_REMEMBERED: usize = 2000;
-const UNKNOWN_TOKENS_PER_MINUTE: u32 = 300;
 const MAX_BODY_BYTES: usize = 64 * 1024;
 const MAX_PAGE_BYTES: usize = 4 << 20;
 /// On the authority's response when it has ended a grant, so that this isolate forgets at once.
@@ -31,12 +30,11 @@ type Redeemed = Result<(Person, Rc<Consent>), Refusal>;
 pub(crate) struct AccessTokens {
     /// By the origin that it was sent to, and its hash.
     known: Memo<(String, [u8; 32]), Redeemed>,
-    unknown: RateLimiter<String>,
 }
 
 impl AccessTokens {
     pub fn new() -> Self {
-        Self { known: Memo::new(MAX_REMEMBERED), unknown: RateLimiter::default() }
+        Self { known: Memo::new(MAX_REMEMBERED) }
     }
 }
 
@@ -48,23 +46,7 @@ pub(crate) async fn redeem_access_token(
     let Scope { server, platform } = scope;
     let origin = origin_of(&head.uri);
     let load = async {
-        let (address, unknown) = (address_of(&head.headers), &server.access_tokens.unknown);
-        if let Some(seconds) = unknown.wait(&address, UNKNOWN_TOKENS_PER_MINUTE, platform.now_ms())
-        {
-            return (
-                Err(Refusal::RateLimited(
-                    seconds,
-                    "Too many unknown tokens have come from this address.",
-                )),
-                0,
-            );
-        }
-        introspect(scope, &origin, token).await.unwrap_or_else(|refusal| {
-            if matches!(refusal, Refusal::Ended) {
-                unknown.add(address, platform.now_ms());
-            }
-            (Err(refusal), 0)
-        })
+        introspect(scope, &origin, token).await.unwrap_or_else(|refusal| (Err(refusal), 0))
     };
     server.access_tokens.known.get(platform, (origin.clone(), token.digest()), load).await
 }

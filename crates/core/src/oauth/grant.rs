@@ -92,7 +92,10 @@ pub(super) fn issue(
     parent: Option<&Token>,
     expires_ms: u64,
 ) -> Result<String> {
-    let secret = crypto::new_secret(["code", "access", "refresh"][kind as usize]);
+    let mut secret = crypto::new_secret(["code", "access", "refresh"][kind as usize]);
+    if kind == TokenKind::Refresh {
+        secret = format!("{secret}.{grant_id}");
+    }
     visit.store.add_token(&Token {
         hash: crypto::hash(&secret),
         grant_id: grant_id.to_owned(),
@@ -105,6 +108,16 @@ pub(super) fn issue(
         expires_ms,
     })?;
     Ok(secret)
+}
+
+/// The live grant of a refresh token that was replaced so long ago that it is no longer stored.
+pub(super) fn of_forgotten_token(visit: &Visit<'_>, secret: &str) -> Result<Option<Grant>> {
+    match secret.rsplit_once('.') {
+        Some((_, id)) if visit.store.token(&crypto::hash(secret), visit.now_ms())?.is_none() => {
+            Ok(visit.store.grant(id, visit.now_ms())?)
+        }
+        _ => Ok(None),
+    }
 }
 
 /// What this returns is stale after an `await`, and must then be opened again.

@@ -15,8 +15,15 @@ pub(super) const AUTH_METHODS: [&str; 3] = ["none", "client_secret_basic", "clie
 pub(super) const GRANT_TYPES: [&str; 2] = ["authorization_code", "refresh_token"];
 
 /// Claude wants `resource` to be the URL that the person typed.
-fn resource_path(uri: &Uri) -> &'static str {
-    if asks_read_only(uri.query()) { "/mcp?readonly" } else { "/mcp" }
+fn resource_path(uri: &Uri) -> String {
+    let slash = if uri.path().ends_with("/mcp/") { "/" } else { "" };
+    let is_plain = |query: &&str| {
+        query.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"=&-_".contains(&byte))
+    };
+    match uri.query().filter(is_plain).unwrap_or("readonly") {
+        query if asks_read_only(uri.query()) => format!("/mcp{slash}?{query}"),
+        _ => format!("/mcp{slash}"),
+    }
 }
 
 /// A `WWW-Authenticate` value. A step-up lists what is held too, as Codex asks for exactly these.

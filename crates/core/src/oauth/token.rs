@@ -13,6 +13,7 @@ use super::grant::{self, Opened, ended};
 use super::scopes::Scope;
 use super::store::TokenKind;
 use super::{client_document, crypto};
+use crate::access::Permission;
 use crate::web::{self, Form, Response};
 
 /// For this long, a second use is taken for a race or a retry, and not for a theft.
@@ -95,15 +96,19 @@ pub(super) async fn exchange(visit: &Visit<'_>) -> Result<Response> {
         }
     };
     let client_id = authenticate(visit, &form)?;
-    let resource = check_resource(visit, &form);
+    // No client recovers from `invalid_target` on a refresh, and all do from `invalid_grant`.
+    let code = if is_refresh { Code::InvalidGrant } else { Code::InvalidTarget };
+    let is_read_only =
+        check_resource(visit, &form).map_err(|error| code.because(error.description))?;
     let opened = if is_refresh {
-        // No client recovers from `invalid_target` here, and all do from `invalid_grant`.
-        resource.map_err(|error| Code::InvalidGrant.because(error.description))?;
         refresh(visit, &client_id, required(&form, "refresh_token")?).await?
     } else {
-        resource?;
         redeem(visit, &client_id, &form)?
     };
+    let mut held = opened.grant.details.consent.permissions.values();
+    if is_read_only && held.any(|&permission| permission == Permission::Write) {
+        return Err(code.because("This grant can write, so it is not for the read-only resource."));
+    }
     issue_tokens(visit, &opened)
 }
 
@@ -136,12 +141,19 @@ fn redeem(visit: &Visit<'_>, client_id: &str, form: &Form<'_>) -> Result<Opened>
 }
 
 async fn refresh(visit: &Visit<'_>, client_id: &str, secret: &str) -> Result<Opened> {
+    let replayed = |grant_id: &str| {
+        visit.end_grant(grant_id)?;
+        Err(Code::InvalidGrant
+            .because("This refresh token had been replaced, so the grant has been ended."))
+    };
+    let forgotten = grant::of_forgotten_token(visit, secret)?;
+    if let Some(grant) = forgotten.filter(|grant| grant.client_id == client_id) {
+        return replayed(&grant.id);
+    }
     let open = || {
         let opened = open_as(visit, client_id, secret, TokenKind::Refresh)?;
         if opened.token.is_superseded != 0 && is_past_grace(visit, &opened) {
-            visit.end_grant(&opened.grant.id)?;
-            return Err(Code::InvalidGrant
-                .because("This refresh token had been replaced, so the grant has been ended."));
+            return replayed(&opened.grant.id);
         }
         Ok(opened)
     };

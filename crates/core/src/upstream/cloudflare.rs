@@ -93,6 +93,11 @@ pub(super) fn is_read_by_post(outgoing: &Outgoing<'_>) -> bool {
                 .is_ok_and(|body| !body.query.contains("mutation"))
 }
 
+pub(super) fn is_mutation_in_url(outgoing: &Outgoing<'_>) -> bool {
+    is_any(outgoing, &["* /graphql"], Reading::Loose)
+        && outgoing.url.query_pairs().any(|(_, value)| value.contains("mutation"))
+}
+
 pub(super) fn reveals_credential(outgoing: &Outgoing<'_>) -> bool {
     is_any(outgoing, CREDENTIAL_ROUTES, Reading::Loose)
 }

@@ -29,12 +29,18 @@ impl From<String> for Denial {
 
 /// Whether a request may change something.
 pub(super) fn is_write(outgoing: &Outgoing<'_>) -> bool {
-    let is_overridden = METHOD_OVERRIDES.iter().any(|name| outgoing.headers.contains_key(*name))
+    let is_overridden = outgoing
+        .headers
+        .keys()
+        .any(|name| METHOD_OVERRIDES.contains(&&*name.as_str().replace('_', "-")))
         || outgoing.url.query_pairs().any(|(name, _)| name == "_method");
     let is_read = matches!(outgoing.method, Method::GET | Method::HEAD)
         || outgoing.is_any(&outgoing.source.reads, Reading::Strict)
         || cloudflare::is_read_by_post(outgoing);
-    is_overridden || !is_read || outgoing.is_any(&outgoing.source.writes, Reading::Loose)
+    is_overridden
+        || !is_read
+        || cloudflare::is_mutation_in_url(outgoing)
+        || outgoing.is_any(&outgoing.source.writes, Reading::Loose)
 }
 
 fn permission_for(outgoing: &Outgoing<'_>) -> Permission {

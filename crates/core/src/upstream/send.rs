@@ -52,7 +52,13 @@ impl Upstream<'_> {
                 policy::authorize(self.scope, self.caller, outgoing)
             };
             let credential = credential.map_err(|denial| {
-                self.journal.borrow_mut().needs(denial.missing);
+                // Both in one challenge, as a client steps up only once for a request.
+                let upstream = denial.missing.as_ref().and_then(|_| {
+                    policy::missing_cloudflare_scope(self.scope, self.caller, outgoing)
+                });
+                for scope in [denial.missing, upstream] {
+                    self.journal.borrow_mut().needs(scope);
+                }
                 Failure::of_request(outgoing, &format!("was not sent: {}", denial.message))
             })?;
             let (head, body) = self.fetch(outgoing, credential.as_ref(), entry).await?.into_parts();

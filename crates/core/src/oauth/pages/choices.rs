@@ -48,8 +48,16 @@ impl<'a> Choices<'a> {
     /// With no form yet, these are the defaults. What a client asks for is pointed out, but the
     /// person must choose to let it write.
     pub fn new(manifest: &'a Manifest, wanted: &[Scope], form: Option<&Form<'_>>) -> Self {
+        let names_sources = wanted.iter().any(|scope| matches!(scope, Scope::Source(..)));
         let sources = manifest.sources.iter().map(|source| {
+            let wants =
+                |permission| wanted.contains(&Scope::Source(source.name.clone(), permission));
+            let wants_write = wants(Permission::Write);
             let chosen = match form.map(|form| form.get(&format!("access.{}", source.name))) {
+                // A step-up must not bring back a source that was refused the first time.
+                None if names_sources && !wants(Permission::Read) && !wants_write => {
+                    Permission::None
+                }
                 None | Some(Some("read")) => Permission::Read,
                 Some(Some("write")) => Permission::Write,
                 Some(_) => Permission::None,
@@ -61,8 +69,7 @@ impl<'a> Choices<'a> {
             };
             let note =
                 format!("{}, {credential}", source.base_url.url().host_str().unwrap_or_default());
-            let wants_write =
-                wanted.contains(&Scope::Source(source.name.clone(), Permission::Write));
+
             SourceChoice { name: &source.name, note, chosen, wants_write }
         });
 
@@ -109,12 +116,18 @@ impl<'a> Choices<'a> {
         self.preset == CUSTOM
     }
 
+    /// Whether some of Cloudflare's scopes were singled out.
+    pub fn narrows_scopes(&self) -> bool {
+        self.scopes.iter().any(|scope| scope.is_chosen)
+            || ![CUSTOM, PRESETS[0].0].contains(&self.preset)
+    }
+
     pub fn permissions(&self) -> BTreeMap<String, Permission> {
         self.sources.iter().map(|source| (source.name.to_owned(), source.chosen)).collect()
     }
 
-    /// The scopes to ask Cloudflare for. A preset gives no more than the person's own token will be
-    /// used for: nothing if no source uses it, and read scopes unless one may write.
+    /// The scopes to ask Cloudflare for, and no more than the person's own token will be used for:
+    /// nothing if no source uses it, and read scopes unless one may write.
     pub fn cloudflare_scopes(&self, manifest: &Manifest) -> Vec<String> {
         let as_person = manifest
             .sources
@@ -130,9 +143,10 @@ impl<'a> Choices<'a> {
             } else {
                 Permission::Write
             };
-            starts.map_or(scope.is_chosen, |starts| {
-                needs <= most && starts.iter().any(|start| scope.value.starts_with(start))
-            })
+            needs <= most
+                && starts.map_or(scope.is_chosen, |starts| {
+                    starts.iter().any(|start| scope.value.starts_with(start))
+                })
         };
         self.scopes.iter().filter(is_included).map(|scope| scope.value.to_owned()).collect()
     }

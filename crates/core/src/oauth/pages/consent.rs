@@ -82,6 +82,9 @@ impl<'a> Asked<'a> {
             return Err(Code::InvalidRequest
                 .because("Give it access to at least one source, or choose Deny."));
         }
+        if self.choices.narrows_scopes() && form.get("api_token").is_some() {
+            return Err(Code::InvalidRequest.because("A pasted token keeps its own permissions, so those you picked would not apply. Choose “All products” and tick none, or leave the token out."));
+        }
         match sign_in::pasted(visit, form).await? {
             Some(standing) => self.authorization.approve(visit, standing, &chosen),
             None => {

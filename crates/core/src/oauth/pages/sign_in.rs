@@ -41,6 +41,8 @@ pub(super) struct Ways {
     pub cloudflare: bool,
     pub token: bool,
     pub key: bool,
+    /// Whether a source uses each person's own credential, which the key is not.
+    pub acts_as_caller: bool,
     /// Which field is shown open: the one that was just tried, or else the one most likely wanted.
     pub opens_token: bool,
     pub opens_key: bool,
@@ -57,7 +59,7 @@ impl Ways {
         let prefers_token = token && (!key || acts_as_caller || !manifest.access.allow.is_empty());
         let opens_token = posted.get("api_token").is_some() || !cloudflare && prefers_token;
         let opens_key = posted.get("access_key").is_some() || !cloudflare && !prefers_token;
-        Self { cloudflare, token, key, opens_token, opens_key }
+        Self { cloudflare, token, key, acts_as_caller, opens_token, opens_key }
     }
 
     /// Cloudflare's form for a new token, filled in. `level` is `read` or `edit`.

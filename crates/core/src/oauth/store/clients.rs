@@ -23,6 +23,11 @@ impl Store {
             .map(|row| row.metadata))
     }
 
+    pub fn is_approved(&self, id: &str) -> Result<bool> {
+        let sql = "SELECT 1 FROM clients WHERE id = ? AND expires_ms IS NOT NULL";
+        Ok(self.row::<serde::de::IgnoredAny>(sql, json!([id]))?.is_some())
+    }
+
     pub fn add_client(&self, client: &Client, now_ms: u64) -> Result<()> {
         self.run(
             "INSERT INTO clients (id, metadata) VALUES (?, ?)",

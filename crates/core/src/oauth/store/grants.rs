@@ -7,7 +7,7 @@ use super::{Result, Store, from_json_text, json_text};
 use crate::access::Consent;
 
 const MAX_GRANTS_PER_PRINCIPAL: u64 = 200;
-/// Of each kind. Old refresh tokens are kept so that a replay is recognised.
+/// Of each kind.
 const MAX_TOKENS_PER_GRANT: u64 = 100;
 const MAX_GRANTS_LISTED: u64 = 1000;
 

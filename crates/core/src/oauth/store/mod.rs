@@ -1,5 +1,6 @@
 //! The authority's tables. Every write also trims what it adds to, so that none can grow for ever.
 
+mod budget;
 mod clients;
 mod grants;
 mod tickets;
