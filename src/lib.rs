@@ -8,7 +8,7 @@ mod sandbox;
 
 use codemode_core::Server;
 use wasm_bindgen::prelude::*;
-use worker::{Context, Env, event};
+use worker::{Context, Env, event, js_sys};
 
 use platform::Workers;
 
@@ -16,7 +16,7 @@ use platform::Workers;
 extern "C" {
     /// Set by `entry/bundle.js`.
     #[wasm_bindgen(thread_local_v2, js_namespace = codemodeBundle, js_name = manifest)]
-    static MANIFEST: worker::js_sys::JsString;
+    static MANIFEST: js_sys::JsString;
 }
 
 thread_local! {
@@ -45,4 +45,11 @@ async fn fetch(
     let handling = async move { server.handle(&Workers::new(env, Some(context)), request).await };
     let response = abandoned::reclaimable(server.longest_request_ms(), handling).await;
     convert::outgoing_response(response.ok_or("the request took too long")?)
+}
+
+/// Not `#[event(scheduled)]`, whose handler cannot fail, so that Cloudflare lists a failed run as one.
+#[wasm_bindgen(js_sys = js_sys, wasm_bindgen_futures = worker::wasm_bindgen_futures)]
+pub async fn scheduled(_event: JsValue, env: Env, _context: JsValue) -> Result<(), JsError> {
+    let succeeded = SERVER.with(|server| *server).refresh(&Workers::new(env, None)).await;
+    succeeded.then_some(()).ok_or_else(|| JsError::new("A source could not be refreshed."))
 }

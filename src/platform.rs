@@ -21,7 +21,7 @@ const AUTHORITY: &str = "AUTHORITY";
 
 pub struct Workers {
     env: Env,
-    /// A Durable Object has none, and needs none: its work goes on when a request ends.
+    /// A Durable Object and the cron trigger need none: their work does not end with a response.
     context: Option<Context>,
     /// What `outlive_client` waits for is the dropping of this.
     alive: Cell<Option<OwnRequestOnly<oneshot::Sender<()>>>>,
@@ -121,13 +121,21 @@ impl Platform for Workers {
             .boxed_local()
     }
 
-    fn write_kv_later(&self, key: &str, value: &[u8], lifetime_seconds: u64) {
+    fn write_kv(
+        &self,
+        key: &str,
+        value: &[u8],
+        lifetime_seconds: u64,
+    ) -> LocalBoxFuture<'static, Result<(), PlatformError>> {
         let put =
             self.env.kv(KV).map_err(failed).and_then(|kv| kv.put_bytes(key, value).map_err(failed));
-        let key = key.to_owned();
+        async move { put?.expiration_ttl(lifetime_seconds).execute().await.map_err(failed) }
+            .boxed_local()
+    }
+
+    fn write_kv_later(&self, key: &str, value: &[u8], lifetime_seconds: u64) {
+        let (written, key) = (self.write_kv(key, value, lifetime_seconds), key.to_owned());
         self.wait_until(async move {
-            let written =
-                async { put?.expiration_ttl(lifetime_seconds).execute().await.map_err(failed) };
             if let Err(error) = written.await {
                 console_error!("Cannot write {key} to KV: {error}");
             }

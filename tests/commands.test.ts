@@ -44,13 +44,15 @@ async function launch(
   return { output, closed };
 }
 
-async function zoneNames(url: string, key: string): Promise<string> {
-  const params = {
-    name: "execute",
-    arguments: {
-      code: "(await cloudflare.paginate({ path: '/zones' })).map((zone) => zone.name).join()",
-    },
-  };
+const zoneNames = (url: string, key: string) =>
+  execute(
+    url,
+    key,
+    "(await cloudflare.paginate({ path: '/zones' })).map((zone) => zone.name).join()",
+  );
+
+async function execute(url: string, key: string, code: string): Promise<string> {
+  const params = { name: "execute", arguments: { code } };
   const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params });
   const response = await fetch(url, {
     method: "POST",
@@ -89,6 +91,20 @@ test("`npm start` serves the demo, and a configuration beside it", async (t) => 
     /error: port \d+ is in use/,
   );
   assert.deepEqual(await taken.closed, [1, null]);
+});
+
+test("`npm start -- --openapi` needs no configuration", async (t) => {
+  const upstream = await startUpstream({});
+  t.after(() => upstream.stop());
+  upstream.on("/v1/a", () => Response.json("answer"));
+  const file = descriptionFile({
+    servers: [{ url: `${upstream.origin}/v1` }],
+    paths: { "/a": { get: {} } },
+  });
+  const { output } = await launch(t, start("--port", "0", "--openapi", file), READY);
+  assert.match(output, /api: 1 operations, 1 kB, at http/);
+  const [, url, , key] = READY.exec(output)!;
+  assert.equal(await execute(url, key, "(await api.request({ path: '/a' })).result"), "answer");
 });
 
 test("`wrangler dev` serves, and a dry run of `npm run deploy` builds the bundle", async (t) => {
@@ -145,7 +161,17 @@ test("a bad configuration gets an error that names the cause", async () => {
     [`${good}auth = "ghp_realValue"`, /^(?!.*ghp_realValue).*`auth` is "caller"/s],
     [`${good}auth = { bearer = "ACCESS_KEY" }`, /never sent upstream/],
     [`${good}allow = ["user:a"]`, /this source has none/],
-    [source(""), /no usable server. Set `base_url`/],
+    [source('profile = "cloudflare"'), /no usable server. Set `base_url`/],
+    [
+      `${good}auth = { basic = { username = "me", password = "hunter2" } }`,
+      /^(?!.*hunter2).*name of a secret/s,
+    ],
+    [
+      `${good}headers = { Authorization = "Bearer abc" }`,
+      /^(?!.*abc).*does not belong in this file/s,
+    ],
+    [`${good}deny = ["/admin"]`, /a route is a method and a path/],
+    [source('base_url = "https://a.example/v1"\ndeny = ["* /v1/admin"]'), /must leave out \/v1/],
     [source('base_url = "http://api.example.com"\nauth = { bearer = "A" }'), /unencrypted/],
   ] as const) {
     await assert.rejects(siteFor(config), { message }, config);
@@ -173,7 +199,9 @@ test("a description that cannot be used is refused with the reason", async (t) =
     [`${upstream.origin}/page`, /HTML/],
     [configFile('{"openapi": "3.0.0", "paths": ', "cut.json"), /not valid JSON: EOF.*line 1/],
     [configFile('{"name": "package"}', "other.json"), /not an OpenAPI description/],
-    [descriptionFile({ paths: {} }), /no operations/],
+    [configFile("404: Not Found", "text.yaml"), /not an OpenAPI description/],
+    [configFile("openapi: 3.0.0\npaths:\n\t- [", "broken.yaml"), /not valid YAML.*line 3/s],
+    [configFile('swagger: "1.2"', "old.yaml"), /version "1.2"/],
   ] as const) {
     await assert.rejects(using(openapi), { message });
   }
@@ -184,5 +212,5 @@ test("a description that cannot be used is refused with the reason", async (t) =
   const manifest = JSON.parse(
     readFileSync(join(await using(`${upstream.origin}/spec`), "manifest.txt"), "utf8"),
   );
-  assert.equal(manifest.sources[0].base_url, `${upstream.origin}/v1`);
+  assert.equal(manifest.sources[0].servers.main, `${upstream.origin}/v1`);
 });

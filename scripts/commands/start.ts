@@ -1,6 +1,6 @@
 // Serves the Worker on loopback.
 import { createHash, randomBytes } from "node:crypto";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { parseEnv } from "node:util";
 import { startDemo } from "../../demo/start.ts";
@@ -44,8 +44,17 @@ function stateFolder(config: string, port: number): string | undefined {
   return port === 0 ? undefined : join(ROOT, ".wrangler", "start", name);
 }
 
+/** Writes a configuration with one source, named `api`, and returns its path. */
+function configFor(openapi: string, folder: string): string {
+  const location = /^https?:\/\//i.test(openapi) ? openapi : fromUsersFolder(openapi);
+  const path = join(folder, "codemode.toml");
+  writeFileSync(path, `[sources.api]\nopenapi = ${JSON.stringify(location)}\n`);
+  return path;
+}
+
 async function start(): Promise<void> {
-  const values = readOptions("npm start -- [--config FILE] [--port N]", {
+  const values = readOptions("npm start -- [--config FILE | --openapi FILE_OR_URL] [--port N]", {
+    openapi: { type: "string" },
     config: { type: "string" },
     port: { type: "string", default: "8790" },
   });
@@ -53,8 +62,15 @@ async function start(): Promise<void> {
     throw new UserError(`--port must be a number up to 65535, and is "${values.port}"`);
   }
   const site = temporaryFolder();
-  const demo = values.config === undefined ? await startDemo(site) : undefined;
-  const config = demo?.config ?? fromUsersFolder(values.config!);
+  if (values.config !== undefined && values.openapi !== undefined) {
+    throw new UserError("give --config or --openapi, not both");
+  }
+  const demo = (values.config ?? values.openapi) === undefined ? await startDemo(site) : undefined;
+  const config =
+    demo?.config ??
+    (values.openapi === undefined
+      ? fromUsersFolder(values.config!)
+      : configFor(values.openapi, site));
   const available = { ...availableSecrets(config), ...demo?.secrets };
   const key = available.ACCESS_KEY?.trim() || randomBytes(24).toString("hex");
   if (key.length < MIN_KEY_CHARACTERS) {
@@ -63,7 +79,7 @@ async function start(): Promise<void> {
 
   await buildSite(config, site, printProgress);
   const port = Number(values.port);
-  const resourcePersistencePath = stateFolder(demo ? "demo" : config, port);
+  const resourcePersistencePath = stateFolder(demo ? "demo" : (values.openapi ?? config), port);
   const { url } = await serve(
     site,
     { ...secretsFor(site, available), ACCESS_KEY: key },
@@ -71,7 +87,7 @@ async function start(): Promise<void> {
   );
   if (demo)
     console.log(
-      "\nServing the DEMO API: made-up data in memory, not Cloudflare. For real sources, use --config.",
+      "\nServing the DEMO API: made-up data in memory, not Cloudflare. For real sources, use --config or --openapi.",
     );
   console.log(`\n  MCP URL:     ${new URL("/mcp", url)}\n  Bearer key:  ${key}\n`);
 }

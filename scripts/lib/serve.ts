@@ -33,6 +33,8 @@ async function optionsFor(site: string, secrets: Record<string, string>, more: S
     host: "127.0.0.1",
     // Otherwise Miniflare downloads a sample `request.cf`, which the Worker never reads.
     cf: false,
+    // As in `wrangler dev`, /cdn-cgi/local/scheduled runs the cron trigger.
+    unsafeTriggerHandlers: true,
     modulesRoot: site,
     modules: MODULES.map(({ type, name }) => ({ type, path: join(site, name) })),
     bindings: { ...config.vars, ...secrets },

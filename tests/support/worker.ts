@@ -42,10 +42,17 @@ ${more}
 `;
 }
 
-export async function siteFor(config: string): Promise<string> {
+/** Any other source. `more` continues its table. */
+export const source = (name: string, openapi: string, more = ""): string =>
+  `\n[sources.${name}]\nopenapi = ${JSON.stringify(openapi)}\n${more}\n`;
+
+export async function siteFor(
+  config: string,
+  onProgress?: (text: string) => void,
+): Promise<string> {
   const site = temporaryFolder();
   writeFileSync(join(site, "codemode.toml"), config);
-  await buildSite(join(site, "codemode.toml"), site);
+  await buildSite(join(site, "codemode.toml"), site, onProgress);
   return site;
 }
 
@@ -78,6 +85,13 @@ export class TestWorker {
 
   stop(): Promise<void> {
     return this.served.miniflare.dispose();
+  }
+
+  /** Runs the cron trigger, and returns whether that succeeded. */
+  async refresh(): Promise<boolean> {
+    const response = await fetch(new URL("/cdn-cgi/local/scheduled", this.mcp));
+    await response.text();
+    return response.ok;
   }
 
   post(

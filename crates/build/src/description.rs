@@ -1,71 +1,112 @@
-//! Getting a description's text from a file or a URL.
+//! Reading a description's files from disk or from their URLs.
 
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use codemode_catalog::Compiler;
+use codemode_core::without_credentials;
 use flate2::read::MultiGzDecoder;
+use ureq::ResponseExt;
 use url::Url;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
 const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(300);
+const PARTS_BETWEEN_REPORTS: usize = 500;
 
-pub struct Location<'a> {
-    text: &'a str,
-    pub url: Option<Url>,
-}
-
-/// Leaves out the parts of a URL in which people put credentials.
-impl std::fmt::Display for Location<'_> {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match &self.url {
-            Some(url) => write!(formatter, "{}{}", url.origin().ascii_serialization(), url.path()),
-            None => formatter.write_str(self.text),
-        }
+/// A file's path starts at `folder`.
+pub fn locate(given: &str, folder: &Path) -> Result<Url> {
+    match Url::parse(given) {
+        Ok(url) if is_remote(&url) => Ok(url),
+        _ => Url::from_file_path(folder.join(given).canonicalize()?)
+            .map_err(|()| anyhow!("its path is not valid")),
     }
 }
 
-impl<'a> Location<'a> {
-    pub fn new(text: &'a str) -> Self {
-        Self {
-            text,
-            url: Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https")),
-        }
+pub fn is_remote(url: &Url) -> bool {
+    matches!(url.scheme(), "http" | "https")
+}
+
+pub fn shown(location: &str) -> String {
+    match Url::parse(location) {
+        Ok(url) if is_remote(&url) => without_credentials(&url),
+        _ => location.trim_start_matches("file://").to_owned(),
+    }
+}
+
+pub struct Reader<'a> {
+    agent: ureq::Agent,
+    /// For all of a description's files together.
+    max_bytes: u64,
+    read_bytes: u64,
+    report: &'a dyn Fn(&str),
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(max_bytes: u64, report: &'a dyn Fn(&str)) -> Self {
+        let config = ureq::Agent::config_builder()
+            .timeout_connect(Some(CONNECT_TIMEOUT))
+            .timeout_recv_response(Some(ANSWER_TIMEOUT))
+            .timeout_global(Some(DOWNLOAD_TIMEOUT));
+        Self { agent: config.build().into(), max_bytes, read_bytes: 0, report }
     }
 
-    /// A file's path starts at `folder`. A name that ends in `.gz` is unpacked.
-    pub fn read(&self, folder: &Path, max_bytes: u64) -> Result<String> {
-        let mut size = None;
-        let mut reader: Box<dyn Read> = match &self.url {
-            Some(url) => Box::new(download(url)?),
-            None => {
-                let file = File::open(folder.join(self.text))?;
-                size = Some(file.metadata()?.len());
-                Box::new(file)
+    /// A file other than the main one that cannot be read costs only what refers to it.
+    pub fn read_all(mut self, location: &Url) -> Result<Compiler> {
+        let (location, text) = self.read(location)?;
+        let mut compiler = Compiler::new(location, &text[..])?;
+        let mut count = 1;
+        while let Some(part) = compiler.next_part()? {
+            let added =
+                self.read(&part).and_then(|(_, text)| Ok(compiler.add_part(&part, &text[..])?));
+            match added {
+                Err(error) if self.read_bytes > self.max_bytes => return Err(error),
+                Err(error) => (self.report)(&format!(
+                    "warning: cannot use {}: {error:#}",
+                    shown(part.as_str())
+                )),
+                Ok(()) => {}
             }
+            count += 1;
+            if count % PARTS_BETWEEN_REPORTS == 0 {
+                (self.report)(&format!("read {count} files"));
+            }
+        }
+        Ok(compiler)
+    }
+
+    /// Also returns where it was found, after any redirects. A name that ends in `.gz` is unpacked.
+    fn read(&mut self, location: &Url) -> Result<(Url, Vec<u8>)> {
+        let (mut found, mut size) = (location.clone(), None);
+        let mut reader: Box<dyn Read> = if is_remote(location) {
+            let reply = self.agent.get(location.as_str()).call().context("the download failed")?;
+            found = reply.get_uri().to_string().parse()?;
+            Box::new(reply.into_body().into_reader())
+        } else {
+            let file = File::open(
+                location.to_file_path().map_err(|()| anyhow!("its path is not valid"))?,
+            )?;
+            size = Some(self.read_bytes + file.metadata()?.len());
+            Box::new(file)
         };
-        if self.to_string().ends_with(".gz") {
+        if location.path().ends_with(".gz") {
             (reader, size) = (Box::new(MultiGzDecoder::new(reader)), None);
         }
-        let mut bytes = Vec::new();
-        reader.take(max_bytes + 1).read_to_end(&mut bytes)?;
+        let (mut bytes, max_bytes) = (Vec::new(), self.max_bytes);
+        self.read_bytes +=
+            reader.take(max_bytes - self.read_bytes + 1).read_to_end(&mut bytes)? as u64;
         ensure!(
-            bytes.len() as u64 <= max_bytes,
+            self.read_bytes <= max_bytes,
             "it has {} bytes, and the limit is {max_bytes} (`description_bytes` under [limits])",
             size.map_or(format!("over {max_bytes}"), |size| size.to_string()),
         );
-        String::from_utf8(bytes).context("it is not UTF-8 text")
+        if let Err(flaw) = str::from_utf8(&bytes) {
+            let line = bytes[..flaw.valid_up_to()].split(|&byte| byte == b'\n').count();
+            bail!("line {line} is not UTF-8 text. Save it as UTF-8");
+        }
+        Ok((found, bytes))
     }
-}
-
-fn download(url: &Url) -> Result<impl Read + use<>> {
-    let config = ureq::get(url.as_str())
-        .config()
-        .timeout_connect(Some(CONNECT_TIMEOUT))
-        .timeout_recv_response(Some(ANSWER_TIMEOUT))
-        .timeout_global(Some(DOWNLOAD_TIMEOUT));
-    Ok(config.build().call().context("the download failed")?.into_body().into_reader())
 }

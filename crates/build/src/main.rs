@@ -3,6 +3,7 @@
 mod description;
 mod meter;
 mod site;
+mod source;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

@@ -18,6 +18,7 @@ mod server;
 mod upstream;
 mod web;
 
+pub use catalogs::{Built, MAX_REFRESHED_CATALOG_BYTES, build_catalog, without_credentials};
 pub use oauth::{Authority, Database};
 pub use platform::{Body, Platform, PlatformError};
 pub use sandbox::{Answered, Machine, Messenger, Oversized, Trap};

@@ -60,6 +60,13 @@ impl<K: Clone + Eq + Hash, V: Clone> Memo<K, V> {
         cell.get_or_init(|| value).clone()
     }
 
+    pub fn forget_if(&self, key: &K, is_stale: impl FnOnce(&V) -> bool) {
+        let mut entries = self.entries.borrow_mut();
+        if entries.get(key).and_then(|entry| entry.value.get()).is_some_and(is_stale) {
+            entries.remove(key);
+        }
+    }
+
     /// What is being loaded is not kept either.
     pub fn clear(&self) {
         self.entries.borrow_mut().clear();

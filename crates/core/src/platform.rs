@@ -33,6 +33,8 @@ pub trait Platform {
 
     fn read_kv<'a>(&'a self, key: &'a str) -> Pending<'a, Option<Vec<u8>>>;
 
+    fn write_kv(&self, key: &str, value: &[u8], lifetime_seconds: u64) -> Pending<'static, ()>;
+
     /// Writes after the response has gone. A failure is only logged.
     fn write_kv_later(&self, key: &str, value: &[u8], lifetime_seconds: u64);
 

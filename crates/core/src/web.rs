@@ -139,6 +139,19 @@ impl Scope<'_> {
             .unwrap_or_else(|| Err(PlatformError("no answer came in time".into())))
     }
 
+    /// The HTTP client that the `oauth2` crate asks for.
+    pub async fn fetch_token(
+        self,
+        request: oauth2::HttpRequest,
+    ) -> Result<Response, PlatformError> {
+        let (head, body) = request.into_parts();
+        let reply = self.fetch_small(Request::from_parts(head, &body[..]), 64 * 1024).await?;
+        match reply.status().as_u16() {
+            status @ (404 | 429 | 500..) => Err(PlatformError(format!("it answered {status}"))),
+            _ => Ok(reply),
+        }
+    }
+
     pub async fn read_reply(
         self,
         reply: http::Response<Body>,

@@ -40,11 +40,10 @@ pub enum CompileError {
     Read(#[from] std::io::Error),
     #[error("it is an HTML or XML page, not an OpenAPI description")]
     Markup,
-    #[error("it is saved as UTF-16. Save it as UTF-8")]
-    Utf16,
-    #[error("it is not valid JSON in UTF-8: {0}")]
+
+    #[error("it is not valid JSON: {0}")]
     Json(serde_json::Error),
-    #[error("it is not valid YAML in UTF-8: {0}")]
+    #[error("it is not valid YAML: {0}")]
     Yaml(String),
     #[error("it is not an OpenAPI description: it has no `openapi` or `swagger` version")]
     NotOpenApi,

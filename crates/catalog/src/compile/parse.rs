@@ -2,7 +2,7 @@
 
 use std::io::{BufReader, Read};
 
-use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_saphyr::options::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
 use url::Url;
 
@@ -31,7 +31,7 @@ pub(super) fn file(
     let mut parser = Parser { builder, parts, location, reference_key, items, entries, keys };
     match start.trim_ascii_start() {
         [b'<', ..] => Err(CompileError::Markup),
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Err(CompileError::Utf16),
+
         [b'{', ..] => json(&mut parser, text).map_err(|error| {
             if error.is_io() { CompileError::Read(error.into()) } else { CompileError::Json(error) }
         }),
@@ -129,6 +129,14 @@ impl<'de> Visitor<'de> for &mut Parser<'_> {
 
     fn visit_u64<E>(self, value: u64) -> Result<Node, E> {
         Ok(self.builder.number(value as f64))
+    }
+
+    fn visit_i128<E: Error>(self, value: i128) -> Result<Node, E> {
+        self.visit_f64(value as f64)
+    }
+
+    fn visit_u128<E: Error>(self, value: u128) -> Result<Node, E> {
+        self.visit_f64(value as f64)
     }
 
     fn visit_f64<E>(self, value: f64) -> Result<Node, E> {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Secret;
 use super::identity::Identity;
-use crate::config::{Auth, Source};
+use crate::config::Source;
 
 pub(crate) struct Caller {
     pub person: Person,
@@ -88,18 +88,15 @@ impl Person {
 
     /// The most that the configuration lets them do. Consent can narrow it, and never widen it.
     pub fn ceiling(&self, source: &Source) -> Permission {
-        match (self, &source.auth) {
-            (Self::Cloudflare { identity, .. }, Some(Auth::Bearer(_)))
-                if !identity.is_in(&source.allow) =>
+        let own = match self {
+            Self::Cloudflare { identity, .. }
+                if source.has_secret() && !identity.is_in(&source.allow) =>
             {
-                if identity.is_in(&source.allow_read) {
-                    Permission::Read
-                } else {
-                    Permission::None
-                }
+                if identity.is_in(&source.allow_read) { Permission::Read } else { Permission::None }
             }
             _ => Permission::Write,
-        }
+        };
+        if source.rules.read_only { own.min(Permission::Read) } else { own }
     }
 }
 

@@ -192,11 +192,11 @@ impl Probe<'_> {
             let cause = cause.to_string();
             ProbeError::Unavailable(format!(
                 "asking {} failed ({})",
-                self.source.base_url.as_str(),
+                self.source.base_url(),
                 cause.trim_end_matches('.')
             ))
         };
-        let request = Request::get(format!("{}{path}", self.source.base_url.as_str()))
+        let request = Request::get(format!("{}{path}", self.source.base_url()))
             .header(header::AUTHORIZATION, self.token.as_bearer().ok_or(ProbeError::Rejected)?)
             .body(&[][..])
             .map_err(|error| unavailable(&error))?;

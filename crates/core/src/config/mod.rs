@@ -1,21 +1,26 @@
 //! `codemode.toml` as the operator writes it, and the [`Manifest`] that the build makes of it.
 
+mod auth;
 mod limits;
 mod manifest;
 mod names;
 mod routes;
+mod rules;
+mod servers;
 mod sign_in;
 
 use indexmap::IndexMap;
-use serde::de::Error;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
+pub use auth::{Auth, ClientCredentials, FieldName, FieldValue, FixedHeaders};
 pub use limits::{LimitOverrides, Limits, Plan};
-pub(crate) use manifest::is_loopback;
-pub use manifest::{BaseUrl, Manifest, Source};
+pub use manifest::{Deployed, Manifest, Source};
 pub use names::{IdentityPattern, Origin, SecretName, SourceName};
 pub use routes::RoutePattern;
 pub(crate) use routes::{Reading, matches_any};
+pub use rules::Rules;
+pub(crate) use servers::is_loopback;
+pub use servers::{BaseUrl, Servers};
 pub use sign_in::{CloudflareClient, SignIn};
 
 #[derive(Debug, Deserialize)]
@@ -47,14 +52,24 @@ pub struct Access {
 pub struct SourceConfig {
     /// A URL, or a path from the configuration's folder.
     pub openapi: String,
+    pub refresh: Option<bool>,
     pub base_url: Option<BaseUrl>,
+    #[serde(default)]
+    pub server_variables: IndexMap<String, String>,
     pub profile: Option<Profile>,
-    #[serde(default, deserialize_with = "read_auth")]
+    #[serde(default, deserialize_with = "auth::read_auth")]
     pub auth: Option<Auth>,
+    #[serde(default)]
+    pub headers: FixedHeaders,
     #[serde(default)]
     pub allow: Vec<IdentityPattern>,
     #[serde(default)]
     pub allow_read: Vec<IdentityPattern>,
+    #[serde(default)]
+    pub read_only: bool,
+    pub only: Option<Vec<RoutePattern>>,
+    #[serde(default)]
+    pub deny: Vec<RoutePattern>,
     #[serde(default)]
     pub reads: Vec<RoutePattern>,
     #[serde(default)]
@@ -65,25 +80,6 @@ pub struct SourceConfig {
 #[serde(rename_all = "lowercase")]
 pub enum Profile {
     Cloudflare,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Auth {
-    /// Each caller's own Cloudflare credential.
-    Caller,
-    /// The operator's secret of this name.
-    Bearer(SecretName),
-}
-
-/// serde's own error would quote the value, which may be a credential put there by mistake.
-fn read_auth<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Auth>, D::Error> {
-    Auth::deserialize(deserializer).map(Some).map_err(|_| {
-        D::Error::custom(
-            "`auth` is \"caller\", or the name of a secret, as in { bearer = \"GITHUB_TOKEN\" }. \
-             It is never the value, nor ACCESS_KEY, which is never sent upstream",
-        )
-    })
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -119,7 +115,9 @@ impl Config {
                 return Err(ConfigError::CallerWithoutProfile(name.to_string()));
             }
             let has_list = !source.allow.is_empty() || !source.allow_read.is_empty();
-            if has_list && !matches!(source.auth, Some(Auth::Bearer(_))) {
+            let mut secrets =
+                source.auth.iter().flat_map(Auth::secrets).chain(source.headers.secrets());
+            if has_list && secrets.next().is_none() {
                 return Err(ConfigError::AllowWithoutSecret(name.to_string()));
             }
             lists_identities |= has_list;

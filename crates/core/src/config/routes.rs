@@ -4,7 +4,7 @@ use http::Method;
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
-/// A method or `*`, and a path in which `*` or `{name}` is any one segment, and a last `**` any rest.
+/// A method or `*`, and a path. A segment may have one `*` or `{name}`, and a last `**` is any rest.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct RoutePattern(String);
@@ -17,8 +17,10 @@ impl TryFrom<String> for RoutePattern {
             method == "*"
                 || !method.is_empty() && method.bytes().all(|byte| byte.is_ascii_uppercase())
         };
-        let is_segment =
-            |segment: &str| is_wildcard(segment) || !segment.contains(['*', '{', '?', ' ']);
+        let is_segment = |segment: &str| {
+            let (before, after) = around_wildcard(segment).unwrap_or((segment, ""));
+            !before.contains(['*', '{', '?', ' ']) && !after.contains(['*', '{', '?', ' '])
+        };
         let is_path = |path: &str| {
             path.starts_with('/')
                 && path.strip_suffix("/**").unwrap_or(path).split('/').all(is_segment)
@@ -32,14 +34,41 @@ impl TryFrom<String> for RoutePattern {
     }
 }
 
+impl RoutePattern {
+    pub fn path(&self) -> &str {
+        self.0.split_once(' ').unwrap_or_default().1
+    }
+}
+
 impl AsRef<str> for RoutePattern {
     fn as_ref(&self) -> &str {
         &self.0
     }
 }
 
-fn is_wildcard(segment: &str) -> bool {
-    segment == "*" || segment.starts_with('{') && segment.ends_with('}')
+fn around_wildcard(segment: &str) -> Option<(&str, &str)> {
+    let named = || {
+        let (before, rest) = segment.split_once('{')?;
+        Some((before, rest.split_once('}')?.1))
+    };
+    segment.split_once('*').or_else(named)
+}
+
+/// Many servers take `/a.json`, `/a.xml` and `/a` for one route.
+pub(super) fn without_format(path: &str) -> &str {
+    [".json", ".xml", ".csv"].iter().find_map(|format| path.strip_suffix(format)).unwrap_or(path)
+}
+
+fn is_same(wanted: &str, segment: &str) -> bool {
+    around_wildcard(wanted).map_or(wanted == segment, |(before, after)| {
+        segment.strip_prefix(before).is_some_and(|rest| rest.ends_with(after))
+    })
+}
+
+/// Both are in lower case.
+fn is_alike(wanted: &str, segment: &str) -> bool {
+    let segment = segment.split(';').next().unwrap_or(segment);
+    is_same(wanted, segment) || is_same(without_format(wanted), without_format(segment))
 }
 
 /// Servers differ in how they read a path, so each use errs on its own safe side.
@@ -49,6 +78,8 @@ pub(crate) enum Reading {
     Strict,
     /// For a pattern that forbids: some server might take it for this route.
     Loose,
+    /// For a path template: the pattern permits at least some of its requests.
+    Template,
 }
 
 pub(crate) fn matches_any(
@@ -57,19 +88,28 @@ pub(crate) fn matches_any(
     path: &str,
     reading: Reading,
 ) -> bool {
+    if patterns.is_empty() {
+        return false;
+    }
     let decoded = percent_decode_str(path).decode_utf8_lossy();
     let is_ambiguous = decoded.matches(['/', '\\', ';']).count() != path.matches('/').count();
+    let spellings = [path.to_lowercase(), decoded.replace('\\', "/").to_lowercase()];
     patterns.iter().any(|pattern| {
         let (wanted, template) = pattern.as_ref().split_once(' ').unwrap_or_default();
         let is_method = wanted == "*" || wanted == method.as_str();
         match reading {
-            Reading::Strict => is_method && !is_ambiguous && fits(template, path, |a, b| a == b),
+            Reading::Strict => is_method && !is_ambiguous && fits(template, path, is_same),
+            Reading::Template => {
+                is_method
+                    && fits(template, path, |wanted, segment| {
+                        segment.contains('{') || is_same(wanted, segment)
+                    })
+            }
             Reading::Loose => {
-                let is_alike =
-                    |a: &str, b: &str| a.eq_ignore_ascii_case(b.split(';').next().unwrap_or(b));
-                let decoded = decoded.replace('\\', "/");
-                (is_method || wanted == "GET" && method == Method::HEAD)
-                    && (fits(template, path, is_alike) || fits(template, &decoded, is_alike))
+                (is_method || wanted == "GET" && method == Method::HEAD) && {
+                    let template = template.to_lowercase();
+                    spellings.iter().any(|path| fits(&template, path, is_alike))
+                }
             }
         }
     })
@@ -81,7 +121,7 @@ fn fits(template: &str, path: &str, is_same: impl Fn(&str, &str) -> bool) -> boo
         if wanted == "**" {
             return true;
         }
-        if !segments.next().is_some_and(|segment| is_wildcard(wanted) || is_same(wanted, segment)) {
+        if !segments.next().is_some_and(|segment| is_same(wanted, segment)) {
             return false;
         }
     }
@@ -100,6 +140,10 @@ mod tests {
             ("GET /a/*/b", Method::GET, "/a/1/%42;x/", false, true),
             ("GET /a/*/b", Method::GET, "/a/1%2Fc/b", false, true),
             ("GET /a/*/b", Method::GET, "/a%2F1%2Fb", false, true),
+            ("* /admin.*", Method::POST, "/admin.users.list", true, true),
+            ("* /admin.*", Method::POST, "/ADMIN%2Eusers", false, true),
+            ("* /admin.*", Method::POST, "/users.admin", false, false),
+            ("POST /a/{Sid}.json", Method::POST, "/a/1.xml", false, true),
             ("* /a/**", Method::PUT, "/a/1/b", true, true),
             ("GET /a/*/b", Method::GET, "/a/1/b/c", false, false),
             ("GET /a/*/b", Method::POST, "/a/1/b", false, false),

@@ -3,7 +3,7 @@
 use oauth2::basic::{BasicClient, BasicErrorResponse, BasicErrorResponseType, BasicTokenResponse};
 use oauth2::{
     AuthUrl, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointNotSet, EndpointSet,
-    HttpRequest, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, RefreshToken, RequestTokenError,
+    PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, RefreshToken, RequestTokenError,
     TokenResponse, TokenUrl,
 };
 use serde::{Deserialize, Serialize};
@@ -15,9 +15,7 @@ use super::paths;
 use crate::PlatformError;
 use crate::access::Secret;
 use crate::config::CloudflareClient;
-use crate::web::Response;
 
-const MAX_REPLY_BYTES: usize = 64 * 1024;
 /// A token is renewed this long before it expires, so that it outlasts any program that gets it.
 const RENEWAL_MARGIN_MS: u64 = 120_000;
 const ASSUMED_LIFETIME_MS: u64 = 60 * 60 * 1000;
@@ -81,11 +79,6 @@ pub(super) fn authorization_url(
     ))
 }
 
-async fn send(visit: &Visit<'_>, request: HttpRequest) -> Result<Response, PlatformError> {
-    let (head, body) = request.into_parts();
-    visit.scope.fetch_small(http::Request::from_parts(head, &body[..]), MAX_REPLY_BYTES).await
-}
-
 pub(super) async fn redeem(
     visit: &Visit<'_>,
     code: &str,
@@ -95,7 +88,10 @@ pub(super) async fn redeem(
     let (client, _) = client(visit)?;
     let request = client.exchange_code(AuthorizationCode::new(code.to_owned()));
     let request = request.set_pkce_verifier(PkceCodeVerifier::new(verifier.expose().to_owned()));
-    let tokens = request.request_async(&|request| send(visit, request)).await.map_err(failure)?;
+    let tokens = request
+        .request_async(&|request| visit.scope.fetch_token(request))
+        .await
+        .map_err(failure)?;
     session(visit, &tokens, None, scopes)
 }
 
@@ -106,7 +102,7 @@ pub(super) async fn renew(visit: &Visit<'_>, old: &Session) -> Result<(Secret, S
     let (client, _) = client(visit)?;
     let tokens = client
         .exchange_refresh_token(&refresh_token)
-        .request_async(&|request| send(visit, request))
+        .request_async(&|request| visit.scope.fetch_token(request))
         .await
         .map_err(failure)?;
     session(visit, &tokens, old.refresh_token.clone(), old.scopes.clone())

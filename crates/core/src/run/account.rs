@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use super::Job;
 use crate::access::{Account, Caller, Person, Refusal};
-use crate::config::Auth;
 use crate::server::Scope;
 use crate::upstream;
 
@@ -20,18 +19,14 @@ pub(super) async fn account_id(
         return Ok(id.clone());
     }
     let mut sources = scope.server.manifest.sources.iter().filter(|source| source.is_cloudflare());
-    let usable = sources.clone().find(|source| upstream::credential(scope, caller, source).is_ok());
+    let usable =
+        sources.clone().find(|source| upstream::bearer_for_reading(scope, caller, source).is_ok());
     let source = usable
         .or(sources.next())
         .ok_or("`accountId` is only for Cloudflare's API, which is no source here.")?;
-    let credential =
-        upstream::credential(scope, caller, source).map_err(|denial| denial.message)?;
+    let credential = upstream::bearer_for_reading(scope, caller, source)?;
     let identity = match (&caller.person, credential) {
-        (Person::Cloudflare { identity, .. }, _)
-            if !matches!(source.auth, Some(Auth::Bearer(_))) =>
-        {
-            Rc::clone(identity)
-        }
+        (Person::Cloudflare { identity, .. }, _) if !source.has_secret() => Rc::clone(identity),
         // Finding the accounts of the operator's secret takes requests, which most programs can do without.
         (_, Some(secret)) if job.code.contains("accountId") => {
             let probed = scope.server.identities.of(scope, source, &secret).await;

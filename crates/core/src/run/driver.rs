@@ -101,13 +101,22 @@ impl<'a> Driver<'a> {
         // The first is `spec`'s. One that is closed to the caller is there to say so when it is called.
         let mut sources: Vec<_> =
             manifest.sources.iter().map(|source| source.name.clone()).collect();
-        sources.sort_by_key(|name| self.lookups.names().all(|visible| visible != name));
+        sources.sort_by_key(|name| self.lookups.shelf.names().all(|visible| visible != name));
         let start = Event::Start {
             tool: self.job.tool,
             sources,
             output_characters: manifest.limits.output_characters,
         };
-        self.step(&mut ticket, &start, self.job.code.as_bytes()).await?;
+        loop {
+            match self.step(&mut ticket, &start, self.job.code.as_bytes()).await {
+                Err(Stop::Unloaded) => ticket = self.scope.server.pool.ticket(),
+                outcome => break outcome?,
+            }
+            self.lookups.shelf.load_missed().await;
+        }
+        if self.has_calls() || self.timer_due_ms.is_some() {
+            self.lookups.shelf.load_named_in(&self.job.code).await;
+        }
 
         while self.goes_on()? {
             match self.next_event().await? {
@@ -215,6 +224,7 @@ impl<'a> Driver<'a> {
                     server,
                     lookups: self.lookups,
                     tool: self.job.tool,
+                    is_first: matches!(event, Event::Start { .. }),
                     calls_left,
                     effects,
                 };
@@ -231,6 +241,9 @@ impl<'a> Driver<'a> {
             .await
             .map_err(|_| Stop::Busy)?;
 
+        if effects.halt == Some(Stop::Unloaded) {
+            return Err(Stop::Unloaded);
+        }
         (self.logs, self.was_warned) = (effects.logs, effects.was_warned);
         self.notices.extend(
             effects.notices.into_iter().take(MAX_NOTICES.saturating_sub(self.notices.len())),
@@ -242,8 +255,10 @@ impl<'a> Driver<'a> {
         effects.halt.map_or(Ok(()), Err)?;
         self.calls_asked += effects.calls.len();
         for (call, body) in effects.calls {
-            let (id, catalog) = (call.id, self.lookups.catalog(&call.source).ok());
-            match self.upstream.prepare(call, body, catalog) {
+            let (id, catalog) = (call.id, self.lookups.shelf.load_for_call(&call.source).await);
+            let catalog =
+                catalog.transpose().map_err(|error| Failure::new(format!("Not sent: {error}")));
+            match catalog.and_then(|catalog| self.upstream.prepare(call, body, catalog)) {
                 Ok(prepared) => self.queued.push_back((id, prepared)),
                 Err(failure) => self.refused.push_back((id, Err(failure))),
             }

@@ -4,14 +4,13 @@ use std::rc::Rc;
 
 use codemode_catalog::{Catalog, DescribeOptions, Operation};
 use codemode_wire::Tool;
-use futures_util::future::join_all;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::shelf::Shelf;
 use super::{Job, account};
 use crate::access::Caller;
-use crate::catalogs::Loaded;
 use crate::config::Source;
 use crate::server::Scope;
 
@@ -21,8 +20,7 @@ const MAX_SUMMARY_BYTES: usize = 160;
 const MAX_ID_BYTES: usize = 2000;
 
 pub(super) struct Lookups<'a> {
-    /// The sources that the caller may see, in the configuration's order.
-    visible: Vec<(&'a Source, Loaded)>,
+    pub shelf: Shelf<'a>,
     pub account_id: Result<String, String>,
 }
 
@@ -48,48 +46,12 @@ fn read_options<T: DeserializeOwned>(function: &str, options: Value) -> Result<T
 }
 
 impl<'a> Lookups<'a> {
-    pub async fn load(scope: Scope<'a>, caller: &Caller, job: &Job<'_>) -> Self {
-        let sources = scope.server.manifest.sources.iter().filter(|source| caller.may_see(source));
-        let loads = sources
-            .map(async |source| (source, scope.server.catalogs.get(scope.platform, source).await));
-        let visible = join_all(loads).await;
+    pub async fn new(scope: Scope<'a>, caller: &Caller, job: &Job<'_>) -> Self {
         let account_id = match job.tool {
             Tool::Execute => account::account_id(scope, caller, job).await,
             Tool::Search => Err("`accountId` is only in the execute tool.".into()),
         };
-        Self { visible, account_id }
-    }
-
-    pub fn names(&self) -> impl Iterator<Item = &'a str> {
-        self.visible.iter().map(|(source, _)| source.name.as_str())
-    }
-
-    /// One source by name, or else all of them.
-    fn select(&self, name: Option<&str>) -> Result<Vec<(&'a Source, &Rc<Catalog>)>, String> {
-        let selected =
-            self.visible.iter().filter(|(source, _)| name.is_none_or(|name| source.name == name));
-        let selected = selected
-            .map(|(source, loaded)| Ok((*source, loaded.as_ref().map_err(ToString::to_string)?)));
-        let selected: Vec<_> = selected.collect::<Result<_, String>>()?;
-        match (selected.is_empty(), self.names().collect::<Vec<_>>().join(", ")) {
-            (false, _) => Ok(selected),
-            (true, names) if names.is_empty() => Err("No source is open to this caller.".into()),
-            (true, names) => {
-                Err(format!("No such source is open to this caller. The sources are: {names}."))
-            }
-        }
-    }
-
-    pub fn catalog(&self, name: &str) -> Result<Rc<Catalog>, String> {
-        Ok(Rc::clone(self.select(Some(name))?[0].1))
-    }
-
-    /// The size of what a search reads, to charge for it.
-    pub fn catalog_bytes(&self) -> usize {
-        self.visible
-            .iter()
-            .filter_map(|(_, loaded)| Some(loaded.as_ref().ok()?.as_bytes().len()))
-            .sum()
+        Self { shelf: Shelf::new(scope, caller), account_id }
     }
 
     pub fn search(&self, words: &str, options: Value) -> Result<Value, String> {
@@ -101,7 +63,7 @@ impl<'a> Lookups<'a> {
             ));
         }
         let mut hits = Vec::new();
-        for (source, catalog) in self.select(source.as_deref())? {
+        for (source, catalog) in self.shelf.select(source.as_deref())? {
             hits.extend(catalog.search(words, limit).into_iter().map(|hit| (source, hit)));
         }
         hits.sort_by(|(_, a), (_, b)| b.score.total_cmp(&a.score));
@@ -117,7 +79,7 @@ impl<'a> Lookups<'a> {
     pub fn describe(&self, id: &str, options: Value) -> Result<String, String> {
         let DescribeArguments { source, field } = read_options("describe", options)?;
         let id = id[..id.floor_char_boundary(MAX_ID_BYTES)].trim();
-        let sources = self.select(source.as_deref())?;
+        let sources = self.shelf.select(source.as_deref())?;
         let found = sources
             .iter()
             .filter_map(|&(source, catalog)| Some((source, catalog, find(source, catalog, id)?)));
@@ -132,7 +94,7 @@ impl<'a> Lookups<'a> {
                     .describe(operation, options)
                     .map_err(|error| format!("{}: {error}", operation.id()))
             }
-            [] => Err(format!("There is no operation {id:?}. {}", suggest(sources[0].1, id))),
+            [] => Err(format!("There is no operation {id:?}. {}", suggest(&sources, id))),
             ref several => {
                 let names: Vec<_> =
                     several.iter().map(|(source, ..)| source.name.as_str()).collect();
@@ -151,7 +113,16 @@ fn method_and_path(id: &str) -> (Option<&str>, &str) {
 /// By method and path, by a path that has one method, or by `operationId`.
 fn find<'c>(source: &Source, catalog: &'c Catalog, id: &str) -> Option<Operation<'c>> {
     let (method, path) = method_and_path(id);
-    let mut paths = [Some(path), path.strip_prefix(source.base_url.path())].into_iter().flatten();
+    // OpenAI's description tells some operations apart by a query in their paths.
+    let with_query = id
+        .split_once(' ')
+        .map(|(_, whole)| whole.trim())
+        .filter(|whole| *whole != path && catalog.document().at("paths").get(whole).is_some());
+    let within = source
+        .servers
+        .all()
+        .filter_map(|base| path.strip_prefix(base.path()).filter(|rest| *rest != path));
+    let mut paths = with_query.into_iter().chain([path]).chain(within);
     let by_route = paths.find_map(|path| match method {
         Some(method) => catalog.route(method, path),
         None => match catalog.routes(path)[..] {
@@ -164,13 +135,18 @@ fn find<'c>(source: &Source, catalog: &'c Catalog, id: &str) -> Option<Operation
     })
 }
 
-fn suggest(catalog: &Catalog, id: &str) -> String {
+fn suggest(sources: &[(&Source, &Rc<Catalog>)], id: &str) -> String {
     let (method, path) = method_and_path(id);
-    let mut candidates = catalog.routes(path);
+    let catalogs = || sources.iter().map(|(_, catalog)| catalog);
+    let mut candidates: Vec<_> = catalogs().flat_map(|catalog| catalog.routes(path)).collect();
     if candidates.is_empty() && path.starts_with('/') {
-        candidates.extend(catalog.nearest_route(method.unwrap_or("GET"), path));
+        candidates.extend(
+            catalogs().filter_map(|catalog| catalog.nearest_route(method.unwrap_or("GET"), path)),
+        );
     } else if candidates.is_empty() {
-        candidates.extend(catalog.search(id, 3).into_iter().map(|hit| hit.operation));
+        let mut hits: Vec<_> = catalogs().flat_map(|catalog| catalog.search(id, 3)).collect();
+        hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+        candidates.extend(hits.into_iter().take(3).map(|hit| hit.operation));
     }
     match candidates.iter().take(6).map(Operation::id).collect::<Vec<_>>().join(", ") {
         ids if ids.is_empty() => {

@@ -4,6 +4,7 @@ mod account;
 mod driver;
 mod logs;
 mod lookups;
+mod shelf;
 mod step;
 mod stop;
 
@@ -66,7 +67,7 @@ pub(crate) async fn run(scope: Scope<'_>, caller: &Caller, job: Job<'_>) -> Repo
     if job.code.len() > limits.program_bytes {
         return Report::failure(Stop::ProgramSize(job.code.len()).explain(limits));
     }
-    let lookups = Lookups::load(scope, caller, &job).await;
+    let lookups = Lookups::new(scope, caller, &job).await;
     let upstream = Upstream::new(scope, caller, job.allowance);
     let ending = Driver::new(scope, &lookups, &upstream, &job).run().await;
 

@@ -43,6 +43,7 @@ pub(super) struct Step<'a> {
     pub server: &'a Server,
     pub lookups: &'a Lookups<'a>,
     pub tool: Tool,
+    pub is_first: bool,
     pub calls_left: usize,
     pub effects: Effects,
 }
@@ -90,15 +91,20 @@ impl Messenger for Step<'_> {
             }
             Some(Err(error)) => Err(format!("The arguments cannot be read: {error}")),
             Some(Ok(message)) => {
-                let reading_all = self.lookups.catalog_bytes() as u64 / CATALOG_BYTES_PER_UNIT;
                 cost += match &message {
-                    Message::Search { .. } => reading_all,
                     Message::Describe { .. } | Message::Call(_) => LOOKUP_COST,
                     _ => payload.as_ref().map_or(0, Vec::len) as u64 / 8,
                 };
+                let is_search = matches!(message, Message::Search { .. });
                 let searches_on_failure = matches!(message, Message::Describe { .. });
                 let reply = self.handle(message, payload);
-                cost += if searches_on_failure && reply.is_err() { 8 * reading_all } else { 0 };
+                let readings =
+                    if searches_on_failure && reply.is_err() { 8 } else { u64::from(is_search) };
+                cost += readings * self.lookups.shelf.selected_bytes.take() as u64
+                    / CATALOG_BYTES_PER_UNIT;
+                if self.is_first && self.lookups.shelf.has_missed() {
+                    self.effects.halt = Some(Stop::Unloaded);
+                }
                 reply
             }
         };
@@ -122,7 +128,10 @@ impl Step<'_> {
         };
         match message {
             Message::Catalog { source } => {
-                return Ok((Encoding::Bytes, Payload::Catalog(self.lookups.catalog(&source)?)));
+                return Ok((
+                    Encoding::Bytes,
+                    Payload::Catalog(self.lookups.shelf.catalog(&source)?),
+                ));
             }
             Message::Search { words, options } => {
                 return Ok(text(Encoding::Json, self.lookups.search(&words, options)?.to_string()));

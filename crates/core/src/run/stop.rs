@@ -16,6 +16,8 @@ pub(super) enum Stop {
     /// The program has returned, and a read that it did not await is slow.
     Unawaited,
     Busy,
+    /// The first step needs a catalog that is not in this isolate yet.
+    Unloaded,
 }
 
 impl Stop {
@@ -48,7 +50,7 @@ impl Stop {
             ),
             Self::Deadlock => "Deadlock: the program awaits a promise that can never settle, as no request or timer is pending.".into(),
             Self::Unawaited => "A read was still pending, and the code that waited on it did not run.".into(),
-            Self::Busy => Busy.to_string(),
+            Self::Busy | Self::Unloaded => Busy.to_string(),
         }
     }
 }

@@ -15,6 +15,8 @@ use crate::room::{Lease, Room};
 
 const SPARE_BYTES: usize = 10 << 20;
 const PARKING_BYTES: usize = 14 << 20;
+/// Catalogs past this size take their room from the parking, down to half of it.
+const USUAL_CATALOG_BYTES: usize = 5 << 20;
 
 struct Parked {
     image: Vec<u8>,
@@ -42,7 +44,12 @@ pub(crate) struct Ticket<'a> {
 }
 
 impl Pool {
-    pub fn new(main_bytes: usize, new_machine: fn(usize) -> Box<dyn Machine>) -> Self {
+    pub fn new(
+        main_bytes: usize,
+        catalog_bytes: usize,
+        new_machine: fn(usize) -> Box<dyn Machine>,
+    ) -> Self {
+        let taken = catalog_bytes.saturating_sub(USUAL_CATALOG_BYTES).min(PARKING_BYTES / 2);
         Self {
             main: new_machine(main_bytes),
             main_bytes,
@@ -50,7 +57,7 @@ impl Pool {
             spare: OnceCell::new(),
             new_machine,
             parked: RefCell::default(),
-            parking: Room::new(PARKING_BYTES),
+            parking: Room::new(PARKING_BYTES - taken),
             tickets: Cell::new(0),
             is_stepping: Cell::new(false),
         }

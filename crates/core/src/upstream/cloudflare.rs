@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 
 use super::reply::Reply;
 use super::request::Outgoing;
-use crate::config::Reading;
+use crate::config::{Reading, Source, matches_any};
 
 /// Routes that take an upload JWT in place of the API token, and where each JWT comes from.
 const UPLOAD_ROUTES: [(&[&str], &str); 2] = [
@@ -91,6 +91,14 @@ pub(super) fn is_read_by_post(outgoing: &Outgoing<'_>) -> bool {
             && outgoing.body.bytes.trim_ascii_start().starts_with(b"{")
             && serde_json::from_slice::<GraphqlBody>(&outgoing.body.bytes)
                 .is_ok_and(|body| !body.query.contains("mutation"))
+}
+
+/// Whether an operation can be a read, where that does not follow from its method.
+pub(super) fn may_read(source: &Source, method: &Method, template: &str) -> Option<bool> {
+    let is_any =
+        |routes| source.is_cloudflare() && matches_any(routes, method, template, Reading::Strict);
+    let is_query = is_any(QUERY_ROUTES) || is_any(&["POST /graphql"]);
+    (is_query || is_any(CREDENTIAL_ROUTES)).then_some(is_query)
 }
 
 pub(super) fn is_mutation_in_url(outgoing: &Outgoing<'_>) -> bool {

@@ -9,6 +9,7 @@ use super::json::{Members, for_each_item};
 use super::reply::{Fields, Reply, raw};
 use super::request::Outgoing;
 use crate::oauth::OAuthScope;
+use crate::without_credentials;
 
 const MAX_DETAIL_BYTES: usize = 1000;
 const MAX_BODY_BYTES: usize = 64 * 1024;
@@ -33,8 +34,7 @@ impl Failure {
     /// `what_happened` continues a sentence that starts with the method and the path.
     pub(super) fn of_request(outgoing: &Outgoing<'_>, what_happened: &str) -> Self {
         // The query of a URL elsewhere is often a signature.
-        let elsewhere =
-            || format!("{}{}", outgoing.url.origin().ascii_serialization(), outgoing.url.path());
+        let elsewhere = || without_credentials(&outgoing.url);
         let (method, path) =
             (outgoing.method.as_str(), outgoing.path().map_or_else(elsewhere, str::to_owned));
         let fields = Fields::from([("method".into(), raw(method)), ("path".into(), raw(&path))]);

@@ -1,10 +1,12 @@
 //! One program's calls to its sources.
 //!
 //! A call is checked and encoded (`request`, `target`, `query`), sent (`send`, which alone applies
-//! the `policy` and adds the credential), and decoded (`reply`). The `journal` records its writes.
+//! the `policy` and adds the `credential`), and decoded (`reply`). The `journal` records its writes.
 
+mod client_credentials;
 mod cloudflare;
 mod content;
+mod credential;
 mod failure;
 mod journal;
 mod json;
@@ -23,9 +25,10 @@ use std::rc::Rc;
 use codemode_catalog::Catalog;
 use codemode_wire::{Call, CallFunction};
 
+pub(crate) use client_credentials::ClientTokens;
 pub(crate) use cloudflare::is_unknown_route_code;
 pub(crate) use failure::Failure;
-pub(crate) use policy::credential;
+pub(crate) use policy::{bearer_for_reading, is_hidden};
 pub(crate) use reply::Resolution;
 pub(crate) use send::retry_after_ms;
 

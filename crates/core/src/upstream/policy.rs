@@ -1,11 +1,13 @@
 //! Whether a request may be sent, and with which credential.
 
-use http::{Method, header};
+use http::{HeaderName, Method, header};
+use url::form_urlencoded;
 
+use super::credential::{self, Credential};
 use super::request::Outgoing;
 use super::{cloudflare, target};
 use crate::access::{Caller, Permission, Person, Secret};
-use crate::config::{Auth, Reading, Source};
+use crate::config::{Auth, Reading, Source, matches_any};
 use crate::oauth::OAuthScope;
 use crate::server::Scope;
 
@@ -27,25 +29,70 @@ impl From<String> for Denial {
     }
 }
 
-/// Whether a request may change something.
-pub(super) fn is_write(outgoing: &Outgoing<'_>) -> bool {
-    let is_overridden = outgoing
+/// Whether a server might act as if the request had another method.
+fn is_overridden(outgoing: &Outgoing<'_>) -> bool {
+    let has_field =
+        |encoded: &[u8]| form_urlencoded::parse(encoded).any(|(name, _)| name == "_method");
+    let media_type =
+        outgoing.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    let is_form = media_type.is_some_and(|name| name.to_ascii_lowercase().contains("urlencoded"));
+    outgoing
         .headers
         .keys()
         .any(|name| METHOD_OVERRIDES.contains(&&*name.as_str().replace('_', "-")))
-        || outgoing.url.query_pairs().any(|(name, _)| name == "_method");
+        || has_field(outgoing.url.query().unwrap_or_default().as_bytes())
+        || is_form && has_field(&outgoing.body.bytes)
+}
+
+/// Whether a request may change something.
+pub(super) fn is_write(outgoing: &Outgoing<'_>) -> bool {
+    let rules = &outgoing.source.rules;
     let is_read = matches!(outgoing.method, Method::GET | Method::HEAD)
-        || outgoing.is_any(&outgoing.source.reads, Reading::Strict)
+        || outgoing.is_any(&rules.reads, Reading::Strict)
         || cloudflare::is_read_by_post(outgoing);
-    is_overridden
-        || !is_read
+    !is_read
+        || is_overridden(outgoing)
         || cloudflare::is_mutation_in_url(outgoing)
-        || outgoing.is_any(&outgoing.source.writes, Reading::Loose)
+        || outgoing.is_any(&rules.writes, Reading::Loose)
+}
+
+/// Whether the operator's rules deny every request of an operation, so that no search should find it.
+pub(crate) fn is_hidden(source: &Source, method: &str, template: &str) -> bool {
+    let (rules, Ok(method)) = (&source.rules, method.parse::<Method>()) else { return true };
+    let is_read = || {
+        let by_method = matches!(method, Method::GET | Method::HEAD);
+        matches_any(&rules.reads, &method, template, Reading::Template)
+            || cloudflare::may_read(source, &method, template).unwrap_or(by_method)
+    };
+    rules.is_left_out(&method, template, Reading::Template)
+        || matches_any(&rules.deny, &method, template, Reading::Loose)
+        || rules.read_only
+            && (!is_read() || matches_any(&rules.writes, &method, template, Reading::Loose))
+}
+
+fn check_rules(outgoing: &Outgoing<'_>, needed: Permission) -> Result<(), String> {
+    let Source { name, rules, .. } = outgoing.source;
+    let path = outgoing.path().unwrap_or_default();
+    if outgoing.is_any(&rules.deny, Reading::Loose)
+        || rules.is_left_out(&outgoing.method, path, Reading::Strict)
+    {
+        Err(format!("the operator does not allow this route of `{name}`."))
+    } else if rules.restricts_routes() && is_overridden(outgoing) {
+        Err(format!(
+            "the operator restricts the routes of `{name}`, so a method cannot be overridden."
+        ))
+    } else if rules.read_only && needed == Permission::Write {
+        Err(format!(
+            "the operator has made `{name}` read-only, and this request counts as a write."
+        ))
+    } else {
+        Ok(())
+    }
 }
 
 fn permission_for(outgoing: &Outgoing<'_>) -> Permission {
     let reveals = cloudflare::reveals_credential(outgoing)
-        && !outgoing.is_any(&outgoing.source.reads, Reading::Strict);
+        && !outgoing.is_any(&outgoing.source.rules.reads, Reading::Strict);
     if reveals || is_write(outgoing) { Permission::Write } else { Permission::Read }
 }
 
@@ -75,50 +122,41 @@ fn permit(caller: &Caller, source: &Source, needed: Permission) -> Result<(), De
     Err(refusal.into())
 }
 
-/// The credential that a source is called with for this caller. An error if they may not read from it.
-pub(crate) fn credential(
+/// The bearer token that a source is called with. An error if this caller may not read from it.
+pub(crate) fn bearer_for_reading(
     scope: Scope<'_>,
     caller: &Caller,
     source: &Source,
-) -> Result<Option<Secret>, Denial> {
-    permit(caller, source, Permission::Read)?;
-    match (&source.auth, &caller.person) {
-        (Some(Auth::Caller), Person::Cloudflare { token, .. }) => Ok(Some(token.clone())),
-        (Some(Auth::Bearer(secret)), _) => {
-            let missing = || {
-                format!("`{}` needs the secret {}, which is not set.", source.name, secret.as_str())
-                    .into()
-            };
-            Secret::named(scope.platform, secret.as_str()).map(Some).ok_or_else(missing)
-        }
-        _ => Ok(None),
-    }
+) -> Result<Option<Secret>, String> {
+    permit(caller, source, Permission::Read).map_err(|denial| denial.message)?;
+    credential::bearer(scope, caller, source)
 }
 
 /// Checks one request that lies under its source's base URL. Returns the credential to add.
-pub(super) fn authorize(
+pub(super) async fn authorize(
     scope: Scope<'_>,
     caller: &Caller,
     outgoing: &Outgoing<'_>,
-) -> Result<Option<Secret>, Denial> {
-    permit(caller, outgoing.source, permission_for(outgoing))?;
-    let credential = credential(scope, caller, outgoing.source)?;
+) -> Result<Credential, Denial> {
+    let (source, needed) = (outgoing.source, permission_for(outgoing));
+    check_rules(outgoing, needed)?;
+    permit(caller, source, needed)?;
     if target::climbs(outgoing.url.path()) {
         return Err("the path has a . or .. segment.".to_owned().into());
     }
     if let Some(advice) = cloudflare::upload_token_advice(outgoing) {
         let has_own = outgoing.headers.contains_key(header::AUTHORIZATION);
-        return if has_own { Ok(None) } else { Err(advice.into()) };
+        return if has_own { Ok(Credential::default()) } else { Err(advice.into()) };
     }
-    match CREDENTIAL_HEADERS
-        .iter()
-        .find(|name| credential.is_some() && outgoing.headers.contains_key(**name))
-    {
-        Some(name) => Err(format!(
-            "a program cannot set the {name} header here. The credential is added for you."
-        )
-        .into()),
-        None => Ok(credential),
+    let is_reserved = |name: &&HeaderName| {
+        source.auth.is_some() && CREDENTIAL_HEADERS.contains(&name.as_str())
+            || credential::owns_header(source, name)
+    };
+    match outgoing.headers.keys().find(is_reserved) {
+        Some(name) => {
+            Err(format!("a program cannot set the {name} header here. It is added for you.").into())
+        }
+        None => Ok(Credential::of(scope, caller, source).await?),
     }
 }
 

@@ -11,7 +11,7 @@ use url::Url;
 
 use super::content::Content;
 use super::query::{self, EncodeError, Style};
-use super::{cloudflare, target};
+use super::{cloudflare, credential, target};
 use crate::body::Held;
 use crate::config::{Reading, Source, matches_any};
 
@@ -75,13 +75,19 @@ impl<'a> Outgoing<'a> {
                 known.join(", ")
             ));
         }
-        let method =
-            option(options, "method", &format!("one of {}", METHODS.join(", ")), |method| {
-                let method = METHODS.iter().find(|known| {
-                    method.as_str().is_some_and(|given| given.eq_ignore_ascii_case(known))
-                });
-                method?.parse::<Method>().ok()
-            })?;
+        let method = option(
+            options,
+            "method",
+            &format!("one of {}", METHODS.join(", ")),
+            |method| {
+                let method = method.as_str()?.to_ascii_uppercase();
+                let mut described = catalog.iter().flat_map(|catalog| catalog.operations());
+                let is_known = METHODS.contains(&&*method)
+                    // The reply to a TRACE is the request, with its credential.
+                    || method != "TRACE" && described.any(|operation| operation.method.eq_ignore_ascii_case(&method));
+                method.parse::<Method>().ok().filter(|_| is_known)
+            },
+        )?;
         if method.is_none() && call.body.is_some() {
             return Err("a request with a `body` needs a `method`".into());
         }
@@ -94,7 +100,7 @@ impl<'a> Outgoing<'a> {
         let limit = option(options, "limit", "a whole number of items", |limit| {
             usize::try_from(limit.as_u64()?).ok()
         })?;
-        let url = target::url_of(source, path)?;
+        let url = target::url_of(source, catalog.as_deref(), &method, path)?;
         let mut outgoing =
             Self { source, catalog, method, url, headers: HeaderMap::new(), body, limit };
 
@@ -102,6 +108,11 @@ impl<'a> Outgoing<'a> {
         outgoing.add_query(
             options.get("query").filter(|query| !query.is_null()).unwrap_or(&Value::from("")),
         )?;
+        if let Some(name) = credential::query_name(source)
+            && outgoing.url.query_pairs().any(|(given, _)| given == name)
+        {
+            return Err(format!("a program cannot set `{name}` in the query. It is added for you"));
+        }
         for (name, value) in
             option(options, "headers", "an object", Value::as_object)?.into_iter().flatten()
         {
@@ -152,7 +163,12 @@ impl<'a> Outgoing<'a> {
     }
 
     pub fn is_any(&self, patterns: &[impl AsRef<str>], reading: Reading) -> bool {
-        self.path().is_some_and(|path| matches_any(patterns, &self.method, path, reading))
+        let matches = |path| matches_any(patterns, &self.method, path, reading);
+        match reading {
+            // One server's path may lie under another's.
+            Reading::Loose => self.source.servers.paths_within(&self.url).any(matches),
+            _ => self.path().is_some_and(matches),
+        }
     }
 
     /// The operation that the description has for this request.

@@ -2,14 +2,13 @@
 
 use std::time::UNIX_EPOCH;
 
-use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, header, response};
-use memchr::memmem;
+use http::{HeaderMap, Method, Request, Response, StatusCode, header, response};
 
+use super::credential::{self, Credential};
 use super::journal::{Entry, Fate};
 use super::request::Outgoing;
-use super::{Failure, Upstream, policy};
+use super::{Failure, Upstream, client_credentials, policy};
 use crate::Body;
-use crate::access::Secret;
 use crate::body::{Held, ReadError};
 use crate::room::Busy;
 use crate::web::{USER_AGENT, uri_text};
@@ -18,9 +17,6 @@ const MAX_REDIRECTS: usize = 5;
 const MAX_RETRIES: u32 = 4;
 /// A retry must leave this long for the request itself.
 const RETRY_MARGIN_MS: u64 = 500;
-/// A shorter credential could be in a reply by chance.
-const MIN_REDACTED_BYTES: usize = 8;
-const REDACTED: &[u8] = b"REDACTED";
 
 /// `Retry-After` is a number of seconds or a date.
 pub(crate) fn retry_after_ms(headers: &HeaderMap, now_ms: u64) -> Option<u64> {
@@ -42,14 +38,17 @@ impl Upstream<'_> {
         let platform = self.scope.platform;
         let (mut redirects, mut retries) = (0, 0);
         let mut has_left = false;
-        let mut secret = None;
+        let mut has_renewed = false;
+        // The last one that was sent, which even another host's reply must not show.
+        let mut sent = Credential::default();
         loop {
             // What another host redirects to gets no credential, even back under the base URL.
             has_left |= outgoing.path().is_none();
+            credential::remove_from_query(outgoing.source, &mut outgoing.url);
             let credential = if has_left {
-                Ok(None)
+                Ok(Credential::default())
             } else {
-                policy::authorize(self.scope, self.caller, outgoing)
+                policy::authorize(self.scope, self.caller, outgoing).await
             };
             let credential = credential.map_err(|denial| {
                 // Both in one challenge, as a client steps up only once for a request.
@@ -61,10 +60,22 @@ impl Upstream<'_> {
                 }
                 Failure::of_request(outgoing, &format!("was not sent: {}", denial.message))
             })?;
-            let (head, body) = self.fetch(outgoing, credential.as_ref(), entry).await?.into_parts();
-            secret = secret.or(credential);
+            let (head, body) = self.fetch(outgoing, &credential, entry).await?.into_parts();
+            if !has_left {
+                sent = credential;
+            }
             self.journal.borrow_mut().record(entry, &outgoing.method, Fate::of_status(head.status));
 
+            // A token can be withdrawn before it expires. A 401 says that nothing was done.
+            if let Some(token) = sent
+                .issued
+                .as_ref()
+                .filter(|_| head.status == StatusCode::UNAUTHORIZED && !has_left)
+                && !std::mem::replace(&mut has_renewed, true)
+            {
+                client_credentials::forget(self.scope, outgoing.source, token);
+                continue;
+            }
             if head.status == StatusCode::TOO_MANY_REQUESTS
                 && retries < MAX_RETRIES
                 && self.calls_left() > 0
@@ -80,18 +91,18 @@ impl Upstream<'_> {
                     continue;
                 }
             }
-            if redirects < MAX_REDIRECTS && follow_redirect(outgoing, &head) {
+            if redirects < MAX_REDIRECTS && follow_redirect(outgoing, &head, &sent) {
                 redirects += 1;
                 continue;
             }
-            return self.read(outgoing, head, body, secret).await;
+            return self.read(outgoing, head, body, &sent).await;
         }
     }
 
     async fn fetch(
         &self,
         outgoing: &Outgoing<'_>,
-        credential: Option<&Secret>,
+        credential: &Credential,
         entry: Option<Entry>,
     ) -> Result<Response<Body>, Failure> {
         let not_sent =
@@ -106,16 +117,12 @@ impl Upstream<'_> {
         }
         let mut request = Request::new(&outgoing.body.bytes[..]);
         *request.method_mut() = outgoing.method.clone();
-        let uri = uri_text(outgoing.url.as_str());
-        *request.uri_mut() = uri.parse().map_err(|_| not_sent("its URL is not valid"))?;
         *request.headers_mut() = outgoing.headers.clone();
         request.headers_mut().entry(header::USER_AGENT).or_insert(USER_AGENT);
-        if let Some(credential) = credential {
-            let bearer = credential
-                .as_bearer()
-                .ok_or_else(|| not_sent("its credential has characters that no header can hold"))?;
-            request.headers_mut().insert(header::AUTHORIZATION, bearer);
-        }
+        let mut url = outgoing.url.clone();
+        credential.apply(&mut url, request.headers_mut());
+        *request.uri_mut() =
+            uri_text(url.as_str()).parse().map_err(|_| not_sent("its URL is not valid"))?;
 
         self.allowance.upstream_calls.set(self.calls_left() - 1);
         self.journal.borrow_mut().record(entry, &outgoing.method, Fate::Unknown);
@@ -127,7 +134,10 @@ impl Upstream<'_> {
             };
             Failure::of_request(
                 outgoing,
-                &format!("got no reply: {}.{outcome}", cause.0.trim_end_matches('.')),
+                &format!(
+                    "got no reply: {}.{outcome}",
+                    credential.redact_text(cause.0).trim_end_matches('.')
+                ),
             )
         })
     }
@@ -137,7 +147,7 @@ impl Upstream<'_> {
         outgoing: &Outgoing<'_>,
         mut head: response::Parts,
         body: Body,
-        secret: Option<Secret>,
+        credential: &Credential,
     ) -> Result<(response::Parts, Held), Failure> {
         let server = self.scope.server;
         let limit = server.manifest.limits.reply_bytes;
@@ -154,40 +164,22 @@ impl Upstream<'_> {
         })?;
 
         head.headers.remove(header::SET_COOKIE);
-        if let Some(secret) = secret.filter(|secret| secret.expose().len() >= MIN_REDACTED_BYTES) {
-            let finder = memmem::Finder::new(secret.expose());
-            for value in
-                head.headers.values_mut().filter(|value| finder.find(value.as_bytes()).is_some())
-            {
-                *value = HeaderValue::from_bytes(REDACTED).expect("it is ASCII");
-            }
-            if redact(&mut body.bytes, &finder) {
-                self.journal.borrow_mut().notice(
-                    "A reply held the credential, which was replaced with REDACTED.".into(),
-                );
-            }
+        credential.redact_headers(&mut head.headers);
+        if credential.redact(&mut body.bytes) {
+            self.journal
+                .borrow_mut()
+                .notice("A reply held the credential, which was replaced with REDACTED.".into());
         }
         Ok((head, body))
     }
 }
 
-/// In place, which works because no redacted secret is shorter than its replacement.
-fn redact(bytes: &mut Vec<u8>, finder: &memmem::Finder<'_>) -> bool {
-    let (mut read, mut written) = (0, 0);
-    while let Some(gap) = finder.find(&bytes[read..]) {
-        bytes.copy_within(read..read + gap, written);
-        bytes[written + gap..][..REDACTED.len()].copy_from_slice(REDACTED);
-        read += gap + finder.needle().len();
-        written += gap + REDACTED.len();
-    }
-    bytes.drain(written..read);
-    read > 0
-}
-
 /// Points `outgoing` at a redirect's target, if it is one that may be followed.
-fn follow_redirect(outgoing: &mut Outgoing<'_>, head: &response::Parts) -> bool {
+fn follow_redirect(outgoing: &mut Outgoing<'_>, head: &response::Parts, sent: &Credential) -> bool {
     let location = head.headers.get(header::LOCATION).and_then(|location| location.to_str().ok());
-    let Some(mut url) = location.and_then(|location| outgoing.url.join(location).ok()) else {
+    let Some(mut url) =
+        location.and_then(|location| outgoing.url.join(&sent.redact_text(location.into())).ok())
+    else {
         return false;
     };
     url.set_fragment(None);
@@ -217,23 +209,9 @@ fn follow_redirect(outgoing: &mut Outgoing<'_>, head: &response::Parts) -> bool 
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use http::HeaderValue;
 
-    #[test]
-    fn redacts_as_replace_does() {
-        let mut random = fastrand::Rng::with_seed(3);
-        for _ in 0..2000 {
-            let text: String = (0..random.usize(..8))
-                .map(|_| ["secret-token", "secret", "-", "x"][random.usize(..4)])
-                .collect();
-            let mut bytes = text.clone().into_bytes();
-            assert_eq!(
-                redact(&mut bytes, &memmem::Finder::new("secret-token")),
-                text.contains("secret-token")
-            );
-            assert_eq!(bytes, text.replace("secret-token", "REDACTED").as_bytes());
-        }
-    }
+    use super::*;
 
     #[test]
     fn reads_both_forms_of_retry_after() {

@@ -1,5 +1,7 @@
 //! From a program's `path` to a URL that lies under the source's base URL.
 
+use codemode_catalog::Catalog;
+use http::Method;
 use percent_encoding::percent_decode_str;
 use url::Url;
 
@@ -8,10 +10,17 @@ use crate::config::Source;
 /// Cloudflare refuses longer URLs.
 pub(super) const MAX_URL_BYTES: usize = 16 * 1024;
 
-pub(super) fn url_of(source: &Source, given: &str) -> Result<Url, String> {
-    let base = &source.base_url;
-    let outside = || format!("`path` must start with / and stay under {}", base.as_str());
-    let mut relative = given.strip_prefix(base.as_str()).unwrap_or(given);
+pub(super) fn url_of(
+    source: &Source,
+    catalog: Option<&Catalog>,
+    method: &Method,
+    given: &str,
+) -> Result<Url, String> {
+    let outside = || format!("`path` must start with / and stay under {}", source.base_url());
+    let named =
+        source.servers.all().filter_map(|base| Some((base, given.strip_prefix(base.as_str())?)));
+    let (named, relative) = named.min_by_key(|(_, relative)| relative.len()).unzip();
+    let mut relative = relative.unwrap_or(given);
     if source.is_cloudflare() {
         // Its documentation writes paths both with and without this.
         relative = relative
@@ -27,7 +36,12 @@ pub(super) fn url_of(source: &Source, given: &str) -> Result<Url, String> {
             "`path` has {stray:?}, which would not reach the API. Use encodeURIComponent on each value"
         ));
     }
-    check_segments(relative.split('?').next().unwrap_or_default())?;
+    let path = relative.split('?').next().unwrap_or_default();
+    check_segments(path)?;
+    let operation = || catalog.filter(|_| source.servers.vary())?.route(method.as_str(), path);
+    let base = named.or_else(|| source.servers.of(operation())).ok_or_else(|| {
+        format!("this route had no usable server when the Worker was deployed. The operator must set `base_url` or `server_variables` under [sources.{}], or deploy again", source.name)
+    })?;
     // A URL parser drops spaces at the end, which would name another resource.
     let url = Url::parse(&format!("{}{}", base.as_str(), relative.replace(' ', "%20")))
         .map_err(|_| outside())?;
@@ -70,10 +84,9 @@ mod tests {
 
     #[test]
     fn no_path_leaves_the_base_url() {
-        let source: Source = serde_json::from_value(serde_json::json!({
-            "name": "api", "base_url": "https://api.example.com/v1", "allow": [], "allow_read": [], "reads": [], "writes": [], "catalog_id": "",
-        }))
-        .unwrap();
+        let base_url = "https://api.example.com/v1".to_owned().try_into().unwrap();
+        let source =
+            Source { servers: crate::config::Servers::configured(base_url), ..Source::default() };
         let pieces = [
             "/",
             "/",
@@ -103,7 +116,7 @@ mod tests {
         for _ in 0..20_000 {
             let path: String =
                 (0..random.usize(1..7)).map(|_| pieces[random.usize(..pieces.len())]).collect();
-            if let Ok(url) = url_of(&source, &path) {
+            if let Ok(url) = url_of(&source, None, &Method::GET, &path) {
                 assert!(
                     url.as_str().starts_with("https://api.example.com/v1/"),
                     "{path:?} gave {url}"

@@ -64,11 +64,12 @@ impl<'a> Choices<'a> {
             };
             let credential = match source.auth {
                 Some(Auth::Caller) => "as you",
-                Some(Auth::Bearer(_)) => "with the operator's credential",
-                None => "with no credential",
+                _ if source.has_secret() => "with the operator's credential",
+                _ => "with no credential",
             };
-            let note =
-                format!("{}, {credential}", source.base_url.url().host_str().unwrap_or_default());
+            let host = source.servers.main.as_ref().and_then(|base| base.url().host_str());
+            let limit = if source.rules.read_only { ", read-only here" } else { "" };
+            let note = format!("{}, {credential}{limit}", host.unwrap_or("no server"));
 
             SourceChoice { name: &source.name, note, chosen, wants_write }
         });

@@ -1,8 +1,6 @@
 // Times each kind of call over loopback HTTP, as a multiple of the cheapest round trip in the same run.
-import { cpus } from "node:os";
 import { DEMO_USER } from "../demo/api.ts";
 import { DEMO_DESCRIPTION } from "../demo/start.ts";
-import { readOptions } from "../scripts/lib/options.ts";
 import { CLOUDFLARE, NEEDS_SPECS, readCases } from "../tests/support/inputs.ts";
 import { connect } from "../tests/support/oauth.ts";
 import { startUpstream } from "../tests/support/upstream.ts";
@@ -13,14 +11,9 @@ import {
   cloudflareSource,
 } from "../tests/support/worker.ts";
 import { toolCaller } from "./client.ts";
+import { only } from "./options.ts";
+import { printTable, time } from "./timing.ts";
 
-const WARM_UP_MS = 1500;
-const ROUNDS = 7;
-const ROUND_MS = 250;
-
-const values = readOptions("npm run bench -- [--only PATTERN]", {
-  only: { type: "string", default: "" },
-});
 if (NEEDS_SPECS.skip)
   console.log(`Using the demo's description: the full benchmark ${NEEDS_SPECS.skip}`);
 
@@ -46,7 +39,7 @@ const client = toolCaller(worker.mcp);
 
 const programs = [...readCases("workloads"), ...readCases("more-workloads")].filter(
   ({ name, tool }) =>
-    name === "trivial" || (name.match(values.only) && (tool === "execute" || !NEEDS_SPECS.skip)),
+    name === "trivial" || (name.match(only) && (tool === "execute" || !NEEDS_SPECS.skip)),
 );
 const workloads = [
   { name: "/health", run: client.health },
@@ -56,44 +49,25 @@ const workloads = [
     run: () => client.call("execute", "async () => {\n  return 1;\n}", access_token),
   },
   ...programs.map(({ name, tool, code }) => ({ name, run: () => client.call(tool, code) })),
-].map((workload) => ({ ...workload, times: [] as number[] }));
+];
 
-async function sample(run: () => Promise<void>, milliseconds: number): Promise<number[]> {
-  const times = [];
-  for (const end = performance.now() + milliseconds; performance.now() < end;) {
-    const start = performance.now();
-    await run();
-    times.push(performance.now() - start);
-    upstream.received.length = 0;
-  }
-  return times;
-}
-
-for (const { run } of workloads) await sample(run, WARM_UP_MS);
-// In turns, so that a slow spell of the machine falls on all of them alike.
-for (let round = 0; round < ROUNDS; round++) {
-  for (const { run, times } of workloads) times.push(...(await sample(run, ROUND_MS)));
-}
-
-const quantile = (times: number[], share: number): number =>
-  times.toSorted((a, b) => a - b)[Math.floor(times.length * share)];
-const medianOf = (wanted: string): number =>
-  quantile(workloads.find(({ name }) => name === wanted)!.times, 0.5);
-console.log(`${cpus().length} × ${cpus()[0].model}\n`);
-console.log(
-  "| Workload | Median ms | p99 ms | × `/health` | × `trivial` |\n|---|---:|---:|---:|---:|",
+const times = await time(
+  workloads.map(
+    ({ run }) =>
+      () => ((upstream.received.length = 0), run()),
+  ),
 );
-for (const { name, times } of workloads) {
-  const median = medianOf(name);
-  const cells = [
+const medianOf = (wanted: string): number =>
+  times[workloads.findIndex(({ name }) => name === wanted)].median;
+printTable(
+  ["Workload", "Median ms", "p99 ms", "× `/health`", "× `trivial`"],
+  times.map(({ median, p99 }, index) => [
+    `\`${workloads[index].name}\``,
     median,
-    quantile(times, 0.99),
+    p99,
     median / medianOf("/health"),
     median / medianOf("trivial"),
-  ];
-  console.log(
-    `| \`${name}\` | ${cells.map((cell) => cell.toFixed(cell < 10 ? 2 : 0)).join(" | ")} |`,
-  );
-}
+  ]),
+);
 await worker.stop();
 upstream.stop();

@@ -1,0 +1,109 @@
+//! Replacing a source's catalog with that of its current description, unless that looks damaged.
+
+use std::rc::Rc;
+
+use codemode_catalog::{Catalog, Compiler};
+use url::Url;
+
+use super::download::{Validators, download};
+use super::{
+    Built, KV_LIFETIME_SECONDS, Status, build_catalog, deployed, stored, without_credentials,
+};
+use crate::config::Source;
+use crate::server::Scope;
+
+/// Compiling takes several times a catalog's size, which a larger one would not leave the isolate.
+pub const MAX_REFRESHED_CATALOG_BYTES: usize = 8 << 20;
+const MAX_DESCRIPTION_BYTES: u64 = 32 << 20;
+/// YAML that is cut short still parses, but leaves its references without their targets.
+const NEW_DANGLING_TOLERATED: usize = 3;
+const REWRITE_MS: u64 = KV_LIFETIME_SECONDS / 4 * 1000;
+
+/// After an error, the last good catalog stays.
+pub(crate) async fn refresh(scope: Scope<'_>, source: &Source, url: &Url) -> Result<(), String> {
+    let Scope { server, platform } = scope;
+    let status = Status::read(platform, source).await.map_err(|error| error.0)?;
+    let mut catalog = server
+        .catalogs
+        .held(source, 0)
+        .filter(|held| status.as_ref().is_some_and(|status| status.checksum == held.checksum()));
+    if catalog.is_none() {
+        catalog = stored(platform, source).await.map_err(|error| error.0)?.map(Rc::new);
+    }
+    let mut catalog = match catalog {
+        Some(catalog) => catalog,
+        None => Rc::new(deployed(platform, source).await?),
+    };
+    server.catalogs.hold(platform, source, Rc::clone(&catalog));
+    let dangling_references = source.deployed.dangling_references;
+    let mut status = status
+        .filter(|status| status.checksum == catalog.checksum())
+        .unwrap_or(Status { dangling_references, ..Status::default() });
+
+    status.error = None;
+    match fetch(scope, source, url, &status, &catalog).await {
+        Ok(None) => {}
+        Ok(Some((built, validators))) => {
+            (status.validators, status.dangling_references) = (validators, built.warnings.len());
+            catalog = Rc::new(built.catalog);
+        }
+        Err(cause) => {
+            status.error = Some(format!("cannot use {}: {cause}", without_credentials(url)))
+        }
+    }
+    status.checked_ms = platform.now_ms();
+    if status.checksum != catalog.checksum() || status.checked_ms > status.written_ms + REWRITE_MS {
+        // One value, so that a reader gets the old catalog or the new one.
+        let key = source.catalog_key();
+        platform
+            .write_kv(&key, catalog.as_bytes(), KV_LIFETIME_SECONDS)
+            .await
+            .map_err(|error| error.0)?;
+        (status.checksum, status.written_ms) = (catalog.checksum(), status.checked_ms);
+    }
+    server.catalogs.hold(platform, source, catalog);
+    status.write(platform, source).await.map_err(|error| error.0)?;
+    server.catalogs.statuses.forget_if(&source.name, |_| true);
+    status.error.map_or(Ok(()), Err)
+}
+
+async fn fetch(
+    Scope { server, platform }: Scope<'_>,
+    source: &Source,
+    url: &Url,
+    status: &Status,
+    current: &Catalog,
+) -> Result<Option<(Built, Validators)>, String> {
+    let mut bytes_left = server.manifest.limits.description_bytes.min(MAX_DESCRIPTION_BYTES);
+    let Some(main) = download(platform, url, &status.validators, bytes_left).await? else {
+        return Ok(None);
+    };
+    let (mut validators, location) = (main.validators.clone(), main.location.clone());
+    let mut compiler = main.unpack(&mut bytes_left, |text| Compiler::new(location, text))?;
+    let mut failed_part = None;
+    while let Some(location) = compiler.next_part().map_err(|error| error.to_string())? {
+        // The main file's say nothing of the others.
+        validators = Validators::default();
+        let part = download(platform, &location, &validators, bytes_left).await;
+        let added = part.and_then(|part| part.ok_or("it answered 304".into())).and_then(|part| {
+            part.unpack(&mut bytes_left, |text| compiler.add_part(&location, text))
+        });
+        failed_part = failed_part
+            .or(added.err().map(|cause| format!("{}: {cause}", without_credentials(&location))));
+    }
+
+    let built = build_catalog(source, compiler)?;
+    let (before, after) = (current.operation_count(), built.catalog.operation_count());
+    let new_dangling = built.warnings.len().saturating_sub(status.dangling_references);
+    let advice = "If that is right, deploy again";
+    match failed_part {
+        Some(cause) if new_dangling > 0 => Err(cause),
+        _ if 3 * after < 2 * before => {
+            Err(format!("it has {after} operations, and had {before}. {advice}"))
+        }
+        _ if new_dangling > NEW_DANGLING_TOLERATED => {
+            Err(format!("{new_dangling} more of its references lead nowhere. {advice}"))
+        }
+        _ => Ok(Some((built, validators))),
+    }
+}
