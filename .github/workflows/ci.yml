@@ -14,19 +14,5 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
-        with:
-          node-version: 24
-      - name: Install Rust and clang
-        run: |
-          rustup toolchain install 1.96.0 --profile default --target wasm32-unknown-unknown
-          rustup default 1.96.0
-          sudo apt-get update && sudo apt-get install --yes clang llvm
-      - uses: actions/cache@v4
-        with:
-          path: |
-            ~/.cache/codemode-worker
-            ~/.cargo/registry
-            target
-          key: ${{ runner.os }}-${{ hashFiles('Cargo.lock') }}
+      - uses: ./.github/actions/tools
       - run: .ci/run

@@ -5,8 +5,8 @@ use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use codemode_catalog::Compiler;
+use anyhow::{Context, Result, anyhow, ensure};
+use codemode_catalog::{Compiler, Text};
 use codemode_core::without_credentials;
 use flate2::read::MultiGzDecoder;
 use ureq::ResponseExt;
@@ -57,11 +57,12 @@ impl<'a> Reader<'a> {
     /// A file other than the main one that cannot be read costs only what refers to it.
     pub fn read_all(mut self, location: &Url) -> Result<Compiler> {
         let (location, text) = self.read(location)?;
-        let mut compiler = Compiler::new(location, &text[..])?;
+        let mut compiler = Compiler::new(location, Text::Whole(&text))?;
         let mut count = 1;
         while let Some(part) = compiler.next_part()? {
-            let added =
-                self.read(&part).and_then(|(_, text)| Ok(compiler.add_part(&part, &text[..])?));
+            let added = self
+                .read(&part)
+                .and_then(|(_, text)| Ok(compiler.add_part(&part, Text::Whole(&text))?));
             match added {
                 Err(error) if self.read_bytes > self.max_bytes => return Err(error),
                 Err(error) => (self.report)(&format!(
@@ -79,7 +80,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Also returns where it was found, after any redirects. A name that ends in `.gz` is unpacked.
-    fn read(&mut self, location: &Url) -> Result<(Url, Vec<u8>)> {
+    fn read(&mut self, location: &Url) -> Result<(Url, String)> {
         let (mut found, mut size) = (location.clone(), None);
         let mut reader: Box<dyn Read> = if is_remote(location) {
             let reply = self.agent.get(location.as_str()).call().context("the download failed")?;
@@ -103,10 +104,13 @@ impl<'a> Reader<'a> {
             "it has {} bytes, and the limit is {max_bytes} (`description_bytes` under [limits])",
             size.map_or(format!("over {max_bytes}"), |size| size.to_string()),
         );
-        if let Err(flaw) = str::from_utf8(&bytes) {
-            let line = bytes[..flaw.valid_up_to()].split(|&byte| byte == b'\n').count();
-            bail!("line {line} is not UTF-8 text. Save it as UTF-8");
-        }
-        Ok((found, bytes))
+        let text = String::from_utf8(bytes).map_err(|flaw| {
+            let valid = &flaw.as_bytes()[..flaw.utf8_error().valid_up_to()];
+            anyhow!(
+                "line {} is not UTF-8 text. Save it as UTF-8",
+                valid.split(|&byte| byte == b'\n').count()
+            )
+        })?;
+        Ok((found, text))
     }
 }

@@ -12,7 +12,7 @@ mod rank;
 mod routes;
 
 pub use catalog::{Catalog, document_of};
-pub use compile::{CompileError, CompileOptions, Compiled, Compiler, Hides, compile};
+pub use compile::{CompileError, CompileOptions, Compiled, Compiler, Hides, Text, compile};
 pub use describe::{DescribeOptions, UnknownField};
 pub use graph::{FORMAT_VERSION, FormatError};
 pub use operation::Operation;

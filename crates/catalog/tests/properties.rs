@@ -1,6 +1,8 @@
 //! Seeded property tests of the compiler and the reader.
 
-use codemode_catalog::{Catalog, CompileOptions, DescribeOptions, FormatError, compile};
+use codemode_catalog::{
+    Catalog, CompileOptions, Compiler, DescribeOptions, FormatError, Text, compile,
+};
 use fastrand::Rng;
 use serde_json::{Map, Value, json};
 
@@ -101,6 +103,49 @@ fn any_tangle_of_references_compiles_the_same_way_twice() {
         assert_eq!(bytes, compiled(&description));
         assert!(exercise(&Catalog::open(bytes).unwrap()) >= 1);
     }
+}
+
+#[test]
+fn json_and_yaml_give_one_catalog_whether_whole_or_streamed() {
+    let mut random = Rng::with_seed(4);
+    for _ in 0..15 {
+        let description = random_description(&mut random);
+        for start in ["", "\u{feff}\r\n", "---\n", "\u{feff}# YAML\r\n"] {
+            let text = format!("{start}{description:#}");
+            for text in [Text::Whole(&text), Text::Stream(&mut text.as_bytes())] {
+                let compiler = Compiler::new("file:///a".parse().unwrap(), text).unwrap();
+                assert!(
+                    compiler.finish(CompileOptions::default()).unwrap().bytes
+                        == compiled(&description)
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn moving_the_schemas_to_another_file_changes_no_operation() {
+    let mut random = Rng::with_seed(5);
+    let mut compared = 0;
+    for _ in 0..300 {
+        let mut description = random_description(&mut random);
+        let paths = |bytes| Catalog::open(bytes).unwrap().document().at("paths").to_json();
+        let whole = paths(compiled(&description));
+        let part = json!({ "components": description["components"].take() }).to_string();
+        let main = description.to_string().replace("\"#/", "\"a%20b/c~d.json#/");
+        let mut compiler =
+            Compiler::new("file:///main".parse().unwrap(), Text::Whole(&main)).unwrap();
+        while let Some(location) = compiler.next_part().unwrap() {
+            compiler.add_part(&location, Text::Whole(&part)).unwrap();
+        }
+        let split = paths(compiler.finish(CompileOptions::default()).unwrap().bytes);
+        // A reference that stays is spelt in another way.
+        if !whole.contains("#/") {
+            assert_eq!(split, whole);
+            compared += 1;
+        }
+    }
+    assert!(compared > 20, "{compared}");
 }
 
 #[test]

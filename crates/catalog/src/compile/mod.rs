@@ -7,12 +7,11 @@ pub(crate) mod pointer;
 mod references;
 mod swagger;
 
-use std::io::Read;
-
 use url::Url;
 
 use crate::graph::{self, Builder, Node, Value};
 use crate::rank;
+pub use parse::Text;
 use parts::Parts;
 
 /// Whether an operation is left out, by its method in upper case and its path template.
@@ -42,7 +41,7 @@ pub enum CompileError {
     Markup,
 
     #[error("it is not valid JSON: {0}")]
-    Json(serde_json::Error),
+    Json(#[from] serde_json::Error),
     #[error("it is not valid YAML: {0}")]
     Yaml(String),
     #[error("it is not an OpenAPI description: it has no `openapi` or `swagger` version")]
@@ -58,7 +57,7 @@ pub enum CompileError {
 /// Compiles a description that is in one piece.
 pub fn compile(description: &str, options: CompileOptions<'_>) -> Result<Compiled, CompileError> {
     let nowhere = Url::parse("about:blank").expect("it is a URL");
-    Compiler::new(nowhere, description.as_bytes())?.finish(options)
+    Compiler::new(nowhere, Text::Whole(description))?.finish(options)
 }
 
 /// Compiles a description whose other files the caller fetches, so that it does no I/O itself.
@@ -71,7 +70,7 @@ pub struct Compiler {
 
 impl Compiler {
     /// Reads the main file, which is JSON or YAML. Its references start at `location`.
-    pub fn new(location: Url, description: impl Read) -> Result<Self, CompileError> {
+    pub fn new(location: Url, description: Text<'_>) -> Result<Self, CompileError> {
         let (mut builder, mut parts) = (Builder::default(), Parts::new(location.clone()));
         let document = parse::file(&mut builder, &mut parts, &location, description)?;
         let is_swagger = is_swagger(builder.value(document))?;
@@ -84,7 +83,7 @@ impl Compiler {
     }
 
     /// If this fails or is not called, the references to that file lead nowhere.
-    pub fn add_part(&mut self, location: &Url, part: impl Read) -> Result<(), CompileError> {
+    pub fn add_part(&mut self, location: &Url, part: Text<'_>) -> Result<(), CompileError> {
         let content = parse::file(&mut self.builder, &mut self.parts, location, part)?;
         self.parts.add(location, content);
         Ok(())
@@ -104,8 +103,8 @@ impl Compiler {
             && builder.value(document).at("paths").get("/graphql").is_none()
             && !options.hides.is_some_and(|hides| hides("POST", "/graphql"))
         {
-            let (text, location) = (include_bytes!("cloudflare-graphql.json"), parts.root());
-            let definition = parse::file(&mut builder, &mut parts, &location, &text[..])?;
+            let (text, location) = (include_str!("cloudflare-graphql.json"), parts.root());
+            let definition = parse::file(&mut builder, &mut parts, &location, Text::Whole(text))?;
             let [method, path] = ["post", "/graphql"].map(|text| builder.string(text).into());
             operations.push(builder.array(&[method, path, definition]));
         }

@@ -3,6 +3,7 @@
 use std::io::{BufReader, Read};
 
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use serde_json::de::{IoRead, StrRead};
 use serde_saphyr::options::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
 use url::Url;
 
@@ -10,43 +11,67 @@ use super::CompileError;
 use super::parts::Parts;
 use crate::graph::{Builder, Node, StringId};
 
+const BYTE_ORDER_MARK: &str = "\u{feff}";
 /// As for JSON, where `serde_json` sets it.
 const MAX_DEPTH: usize = 128;
 /// Bounds the work that a few lines of nested YAML aliases can ask for.
 const MAX_YAML_EVENTS: usize = 20_000_000;
+
+/// One file of a description.
+pub enum Text<'a> {
+    Whole(&'a str),
+    /// Slower, for where there is no room to hold it.
+    Stream(&'a mut dyn Read),
+}
 
 /// Reads the JSON or YAML at `location`, and notes in `parts` the files that it refers to.
 pub(super) fn file(
     builder: &mut Builder,
     parts: &mut Parts,
     location: &Url,
-    mut text: impl Read,
+    text: Text<'_>,
 ) -> Result<Node, CompileError> {
-    let mut start = Vec::new();
-    text.by_ref().take(1024).read_to_end(&mut start)?;
-    let start = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&start);
-    let text = BufReader::new(start.chain(&mut text as &mut dyn Read));
     let reference_key = builder.string("$ref");
     let (items, entries, keys) = Default::default();
-    let mut parser = Parser { builder, parts, location, reference_key, items, entries, keys };
-    match start.trim_ascii_start() {
-        [b'<', ..] => Err(CompileError::Markup),
-
-        [b'{', ..] => json(&mut parser, text).map_err(|error| {
-            if error.is_io() { CompileError::Read(error.into()) } else { CompileError::Json(error) }
-        }),
-        _ => yaml(&mut parser, text).map_err(|error| CompileError::Yaml(error.to_string())),
+    let parser = &mut Parser { builder, parts, location, reference_key, items, entries, keys };
+    match text {
+        Text::Whole(text) => {
+            let text = text.trim_start_matches(BYTE_ORDER_MARK);
+            if is_json(text.as_bytes())? {
+                json(parser, StrRead::new(text))
+            } else {
+                yaml(parser, &mut text.as_bytes())
+            }
+        }
+        Text::Stream(rest) => {
+            let mut start = Vec::new();
+            rest.take(1024).read_to_end(&mut start)?;
+            let start = start.strip_prefix(BYTE_ORDER_MARK.as_bytes()).unwrap_or(&start);
+            let mut text = BufReader::new(start.chain(rest));
+            if is_json(start)? { json(parser, IoRead::new(text)) } else { yaml(parser, &mut text) }
+        }
     }
 }
 
-fn json(parser: &mut Parser<'_>, text: impl Read) -> Result<Node, serde_json::Error> {
-    let mut deserializer = serde_json::Deserializer::from_reader(text);
+fn is_json(start: &[u8]) -> Result<bool, CompileError> {
+    match start.trim_ascii_start().first() {
+        Some(b'<') => Err(CompileError::Markup),
+        first => Ok(first == Some(&b'{')),
+    }
+}
+
+fn json<'de>(
+    parser: &mut Parser<'_>,
+    text: impl serde_json::de::Read<'de>,
+) -> Result<Node, CompileError> {
+    let mut deserializer = serde_json::Deserializer::new(text);
     let root = parser.deserialize(&mut deserializer)?;
-    deserializer.end().map(|()| root)
+    deserializer.end()?;
+    Ok(root)
 }
 
 /// YAML 1.2, in which `no` and `on` are text, with merge keys.
-fn yaml(parser: &mut Parser<'_>, text: impl Read) -> Result<Node, serde_saphyr::Error> {
+fn yaml(parser: &mut Parser<'_>, text: &mut dyn Read) -> Result<Node, CompileError> {
     let options = serde_saphyr::options! {
         strict_booleans: true,
         leading_zero_numbers_as_strings: true,
@@ -67,6 +92,7 @@ fn yaml(parser: &mut Parser<'_>, text: impl Read) -> Result<Node, serde_saphyr::
     serde_saphyr::with_deserializer_from_reader_with_options(text, options, |deserializer| {
         parser.deserialize(deserializer)
     })
+    .map_err(|error| CompileError::Yaml(error.to_string()))
 }
 
 struct Parser<'b> {

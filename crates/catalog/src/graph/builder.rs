@@ -37,6 +37,19 @@ impl Builder {
         Graph { string_ends: &self.string_ends, words: &self.words, text: &self.text }
     }
 
+    /// Frees what is needed only for growing. It can then only be read.
+    pub(super) fn shed(&mut self) {
+        (self.strings, self.containers, self.key_positions) = Default::default();
+        self.words.shrink_to_fit();
+        self.text.shrink_to_fit();
+    }
+
+    pub(super) fn with_same_capacity(&self) -> Self {
+        let (words, text) =
+            (Vec::with_capacity(self.words.len()), Vec::with_capacity(self.text.len()));
+        Self { words, text, ..Self::default() }
+    }
+
     pub fn value(&self, node: Node) -> Value<'_> {
         self.graph().value(node)
     }

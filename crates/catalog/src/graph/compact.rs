@@ -4,7 +4,9 @@ use super::{Builder, Graph, Node, StringId, Value};
 
 impl Builder {
     /// Copies what `root` reaches into a new graph, leaving the compiler's by-products behind.
-    pub fn compact(&self, root: Node) -> (Builder, Node) {
+    pub fn compact(mut self, root: Node) -> (Builder, Node) {
+        // A refresh runs inside the Worker, where the peak of memory matters.
+        self.shed();
         let mut reached = vec![false; self.graph().words.len()];
         let mut containers = Vec::new();
         let mut unvisited = vec![root];
@@ -20,7 +22,7 @@ impl Builder {
 
         let mut copy = Copier {
             from: self.graph(),
-            to: Builder::default(),
+            to: self.with_same_capacity(),
             strings: vec![None; self.graph().string_count()],
             containers: vec![Node::NULL; self.graph().words.len()],
         };
@@ -28,6 +30,7 @@ impl Builder {
             copy.container(node);
         }
         let root = copy.node(root);
+        copy.to.shed();
         (copy.to, root)
     }
 }

@@ -214,6 +214,7 @@ impl Document {
         found.dedup();
         phrases.sort_unstable();
         phrases.dedup();
+        found.shrink_to_fit();
         Self { found, phrases }
     }
 }

@@ -14,6 +14,7 @@ pub(crate) fn build(builder: &mut Builder, operations: Node) -> Node {
     let documents: Vec<_> =
         operations.map(|operation| Document::of(operation, &mut terms)).collect();
     let postings = postings(&documents, &terms);
+    drop(documents);
     let stems = terms.stems;
     let mut entries: Vec<_> = std::iter::zip(&stems, postings)
         .map(|(stem, postings)| (builder.string(stem), builder.array(&postings)))

@@ -2,6 +2,7 @@
 
 use std::io::{self, Read, Write};
 
+use codemode_catalog::Text;
 use flate2::Compression;
 use flate2::read::MultiGzDecoder;
 use flate2::write::GzEncoder;
@@ -99,6 +100,7 @@ async fn pack(mut body: Body, is_packed: bool, max_bytes: u64) -> Result<Vec<u8>
         writer.write_all(&chunk).map_err(|error| error.to_string())?;
     }
     drop(writer);
+    gzip.shrink_to_fit();
     Ok(gzip)
 }
 
@@ -111,10 +113,10 @@ impl Download {
     pub fn unpack<T, E: ToString>(
         self,
         bytes_left: &mut u64,
-        read: impl FnOnce(&mut dyn Read) -> Result<T, E>,
+        read: impl FnOnce(Text<'_>) -> Result<T, E>,
     ) -> Result<T, String> {
         let mut text = MultiGzDecoder::new(&self.gzip[..]).take(*bytes_left + 1);
-        let outcome = read(&mut text).map_err(|error| error.to_string());
+        let outcome = read(Text::Stream(&mut text)).map_err(|error| error.to_string());
         *bytes_left = text.limit().checked_sub(1).ok_or_else(|| too_large().to_string())?;
         outcome
     }
