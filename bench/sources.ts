@@ -94,7 +94,11 @@ async function together(): Promise<void> {
     const start = performance.now();
     await work();
     const taken = performance.now() - start;
-    steps.push([name, taken, (await (await fetch(new URL("/memory", all.mcp))).json()) / 1e6]);
+    steps.push([
+      name,
+      taken,
+      Number(await (await fetch(new URL("/memory", all.mcp))).text()) / 1e6,
+    ]);
   };
   const readAll = `${JSON.stringify(["cloudflare", ...Object.keys(others)])}.map((name) => Object.keys(codemode.spec(name).paths).length)`;
   await step("First search of all eight, which loads them", () =>
@@ -112,7 +116,9 @@ async function together(): Promise<void> {
       /Memory limit/,
     ),
   );
-  await step("The same refresh again", () => all.refresh());
+  await step("Ten more such refreshes", async () => {
+    for (let count = 0; count < 10; count++) await all.refresh();
+  });
   printTable(["In one isolate, in this order", "ms", "Wasm MB"], steps);
 
   const programs = {

@@ -222,6 +222,8 @@ describe("references and path items", async () => {
           reference("a~1b%7Bc%7D~0"),
         ],
         Sibling: { ...reference("Name"), description: "Overridden" },
+        Base: { required: ["a"], properties: { a: named } },
+        Extended: { ...reference("Base"), required: ["b"], properties: { b: named } },
         Dangling: { properties: { gone: reference("Gone"), $ref: named } },
       },
     },
@@ -236,9 +238,13 @@ describe("references and path items", async () => {
     ]);
   });
 
-  test("siblings override, and a dangling reference costs only itself", async () => {
-    const { Sibling, Dangling, Alias } = await worker.value("search", "spec.components.schemas");
+  test("siblings override or add, and a dangling reference costs only itself", async () => {
+    const { Sibling, Extended, Dangling, Alias } = await worker.value(
+      "search",
+      "spec.components.schemas",
+    );
     assert.deepEqual(Sibling, { ...named, description: "Overridden" });
+    assert.deepEqual(Extended, { required: ["a", "b"], properties: { a: named, b: named } });
     assert.deepEqual(Dangling.properties, { gone: reference("Gone"), $ref: named });
     assert.deepEqual(Alias.properties.self, { $circular: "#/components/schemas/Tree" });
   });

@@ -102,7 +102,7 @@ test("`npm start -- --openapi` needs no configuration", async (t) => {
     paths: { "/a": { get: {} } },
   });
   const { output } = await launch(t, start("--port", "0", "--openapi", file), READY);
-  assert.match(output, /api: 1 operations, 1 kB, at http/);
+  assert.match(output, /api: 1 operation, 1 kB, at http/);
   const [, url, , key] = READY.exec(output)!;
   assert.equal(await execute(url, key, "(await api.request({ path: '/a' })).result"), "answer");
 });
@@ -170,6 +170,7 @@ test("a bad configuration gets an error that names the cause", async () => {
       `${good}headers = { Authorization = "Bearer abc" }`,
       /^(?!.*abc).*does not belong in this file/s,
     ],
+    [source('server_variables = { regoin = "eu" }'), /no server has the variable `regoin`/],
     [`${good}deny = ["/admin"]`, /a route is a method and a path/],
     [source('base_url = "https://a.example/v1"\ndeny = ["* /v1/admin"]'), /must leave out \/v1/],
     [source('base_url = "http://api.example.com"\nauth = { bearer = "A" }'), /unencrypted/],

@@ -34,7 +34,7 @@ x-shared: &ok
 paths:
   /a:
     get:
-      responses: { 200: *ok, 404: { <<: *ok, x-more: [no, on, 007, 1.50, ~, 2024-01-02, 1_000] } }
+      responses: { 200: *ok, 404: { <<: *ok, x-more: [no, on, 007, 1.50, ~, 2024-01-02, 1_000, {null: null}] } }
     additionalOperations:
       PURGE: { summary: Purge it }
 `;
@@ -94,6 +94,16 @@ const servers = descriptionFile({
   ],
   paths: {
     "/files": { servers: [{ url: `${upstream.origin}/uploads` }], post: {} },
+    ...Object.fromEntries(
+      ["one", "two"].map((name) => [
+        `/${name}`,
+        {
+          get: {
+            servers: [{ url: `${upstream.origin}/{part}`, variables: { part: { default: name } } }],
+          },
+        },
+      ]),
+    ),
     "/agent": { get: { servers: [{ url: "https://{agent}" }] } },
   },
 });
@@ -135,7 +145,10 @@ test("YAML is read as version 1.2, with anchors, merges and numeric keys", async
     get: {
       responses: {
         200: ok,
-        404: { ...ok, "x-more": ["no", "on", "007", 1.5, null, "2024-01-02", "1_000"] },
+        404: {
+          ...ok,
+          "x-more": ["no", "on", "007", 1.5, null, "2024-01-02", "1_000", { null: null }],
+        },
       },
     },
     purge: { summary: "Purge it" },
@@ -214,14 +227,20 @@ test("a remote description has remote parts, and no local ones", async () => {
     },
   };
   upstream.on("/latest", () => Response.redirect(`${upstream.origin}/v3/main.json`));
-  upstream.on("/v3/main.json", () => Response.json({ openapi: "3.0.0", paths }));
-  upstream.on("/v3/part.yaml", () => new Response("summary: public"));
+  upstream.on("/v3/main.json", () =>
+    Response.json({ openapi: "3.0.0", servers: [{ url: "api" }], paths }),
+  );
+  upstream.on("/v3/part.yaml", () => Response.redirect(`${upstream.origin}/moved/part.yaml`));
+  upstream.on("/moved/part.yaml", () => new Response("$ref: beside.yaml"));
+  upstream.on("/moved/beside.yaml", () => new Response("summary: public"));
   const remote = await TestWorker.start(source("api", `${upstream.origin}/latest`));
   const summaries = await remote.value(
     "search",
     "Object.values(spec.paths['/a']).map((one) => one.summary)",
   );
+  await remote.call("execute", "api.request({ path: '/a' })");
   await remote.stop();
+  assert.equal(upstream.received.at(-1)!.path, "/v3/api/a");
   assert.deepEqual(summaries, ["public", null, null]);
 });
 
@@ -279,6 +298,7 @@ test("a request goes to its operation's server, unless `base_url` replaces them 
     (await sent("replaced.request({ method: 'POST', path: '/files' })")).path,
     "/proxy/files",
   );
+  assert.equal((await sent("servers.request({ path: '/one' })")).path, "/one/one");
   await worker.failure(
     "execute",
     "servers.request({ path: '/agent' })",

@@ -147,6 +147,16 @@ test("`paginate` says so where it cannot tell", async () => {
   await worker.failure("execute", "api.paginate({ path: '/slack' })", /ratelimited/);
 });
 
+test("a failure that comes with a 200, as Slack's do, is no completed write", async () => {
+  upstream.on("/v1/slack", () => Response.json({ ok: false, error: "channel_not_found" }));
+  const { notes } = await worker.failure(
+    "execute",
+    "api.request({ method: 'POST', path: '/slack' })",
+    /channel_not_found/,
+  );
+  assert.doesNotMatch(notes, /Completed/);
+});
+
 test("a query and a body are encoded as the description says", async () => {
   await worker.call(
     "execute",

@@ -72,6 +72,17 @@ describe("real descriptions", NEEDS_SPECS, async () => {
     assert.ok(found >= 0.7 * queries.length);
   });
 
+  test("a search of all sources favours the one that knows the words", async () => {
+    const hits = await worker.value(
+      "search",
+      "codemode.search('list pods in a namespace', { limit: 5 })",
+    );
+    assert.ok(
+      hits.some(({ id }: { id: string }) => id === "GET /api/v1/namespaces/{namespace}/pods"),
+      JSON.stringify(hits),
+    );
+  });
+
   test("the OpenAPI Initiative's examples", async (t) => {
     const all = globSync(join(unpackSpec("oai-examples"), "**", "*.{json,yaml}")).toSorted();
     const mains = all.filter((path) =>

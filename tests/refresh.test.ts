@@ -104,13 +104,20 @@ describe("refreshing", { concurrency: true }, () => {
     assert.equal(await count(), 10);
   });
 
-  test("a new configuration never gets an older one's catalog", async (t) => {
+  test("a deployment replaces what a refresh stored, even if nothing else has changed", async (t) => {
     const { publish, config, worker, count } = await deploy(t, version(9));
-    publish(version(12));
+    publish(version(20));
     await worker.refresh();
     publish(version(9));
-    await worker.served.restart({ site: await siteFor(`${config}deny = ["* /p10"]`) });
+    await worker.served.restart({ site: await siteFor(config) });
     assert.equal(await count(), 9);
+  });
+
+  test("a POST that a refresh adds cannot be had by GET", async (t) => {
+    const { publish, worker } = await deploy(t, version(9), { more: "read_only = true" });
+    publish(version(10).replace('"/p9":{"get"', '"/p9":{"post"'));
+    await worker.refresh();
+    await worker.failure("execute", "api.request({ path: '/p9' })", /counts as a write/);
   });
 
   test("the Free plan fetches nothing, nor does a source that opts out", async (t) => {

@@ -2,7 +2,13 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { startUpstream } from "./support/upstream.ts";
-import { TestWorker, cloudflareSource, descriptionFile, source } from "./support/worker.ts";
+import {
+  TestWorker,
+  cloudflareSource,
+  descriptionFile,
+  siteFor,
+  source,
+} from "./support/worker.ts";
 
 const upstream = await startUpstream({});
 const description = descriptionFile({
@@ -21,7 +27,11 @@ const worker = await TestWorker.start(
     description,
     'read_only = true\nreads = ["POST /find"]\nwrites = ["GET /auth.revoke"]',
   ) +
-    source("denying", description, 'deny = ["DELETE /**", "* /admin.*", "GET /items/secret"]') +
+    source(
+      "denying",
+      description,
+      'deny = ["DELETE /**", "* /admin.*", "GET /items/secret", "POST /find"]',
+    ) +
     source("listed", description, 'only = ["GET /items/1", "POST /find"]') +
     cloudflareSource(upstream.origin, "read_only = true"),
 );
@@ -41,6 +51,21 @@ test("what is denied is not sent, however it is spelt", async () => {
     ["denying", "HEAD /items/SECRET.json;x", false],
     ["denying", "POST /items/1", false, "headers: { 'X-HTTP-Method': 'DELETE' }"],
     ["denying", "POST /items/1", false, "body: new URLSearchParams({ _method: 'DELETE' })"],
+    ["denying", "POST /items/1", false, "body: { _method: 'DELETE' }"],
+    [
+      "denying",
+      "POST /items/1",
+      false,
+      "contentType: 'multipart/form-data', body: { _method: 'DELETE' }",
+    ],
+    [
+      "denying",
+      "POST /items/1",
+      true,
+      "contentType: 'multipart/form-data', body: { payment_method: 'a' }",
+    ],
+    ["denying", "GET /find", false],
+    ["reading", "GET /find", true],
     ["listed", "GET /items/1", true],
     ["listed", "GET /items/2", false],
     ["listed", "GET /items/1/more", false],
@@ -72,7 +97,28 @@ test("nor is it reached through a redirect", async () => {
   assert.equal(upstream.received.length, 1);
 });
 
-test("nor can it be found", async () => {
+test("even by way of somewhere else", async () => {
+  upstream.reset();
+  upstream.on("/api/items/1", () => Response.redirect(`${upstream.origin}/outside`));
+  upstream.on("/outside", () => Response.redirect(`${upstream.origin}/api/admin.users.list`));
+  await worker.failure(
+    "execute",
+    "denying.request({ path: '/items/1' })",
+    /does not allow this route/,
+  );
+  assert.equal(upstream.received.length, 2);
+});
+
+test("a rule that matches nothing is pointed out", async () => {
+  let progress = "";
+  await siteFor(
+    source("api", description, 'deny = ["DELTE /**", "GET /items/1"]'),
+    (text) => (progress += text),
+  );
+  assert.deepEqual(progress.match(/the rule ".*?"/g), ['the rule "DELTE /**"']);
+});
+
+test("what is denied cannot be found", async () => {
   const ids = (name: string) =>
     worker.value(
       "search",
@@ -87,7 +133,6 @@ test("nor can it be found", async () => {
     "get /items/{id}",
     "get /auth.revoke",
     "post /chat.post",
-    "post /find",
   ]);
   assert.deepEqual(await ids("listed"), ["get /items/{id}", "post /find"]);
   assert.deepEqual(

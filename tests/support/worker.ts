@@ -158,14 +158,14 @@ interface MockOptions {
 /** A Worker in front of the mock API, both of which last for the file or suite that calls this. */
 export async function withMock({
   config = "",
-  source,
+  source: more,
   description,
   holders,
   serving,
 }: MockOptions = {}) {
   const upstream = await startUpstream({ [OPERATOR_TOKEN]: DEMO_USER, ...holders });
   const worker = await TestWorker.start(
-    config + cloudflareSource(upstream.origin, source, description),
+    config + cloudflareSource(upstream.origin, more, description),
     {},
     serving,
   );

@@ -60,9 +60,9 @@ impl<'a> Reader<'a> {
         let mut compiler = Compiler::new(location, Text::Whole(&text))?;
         let mut count = 1;
         while let Some(part) = compiler.next_part()? {
-            let added = self
-                .read(&part)
-                .and_then(|(_, text)| Ok(compiler.add_part(&part, Text::Whole(&text))?));
+            let added = self.read(&part).and_then(|(found, text)| {
+                Ok(compiler.add_part(&part, &found, Text::Whole(&text))?)
+            });
             match added {
                 Err(error) if self.read_bytes > self.max_bytes => return Err(error),
                 Err(error) => (self.report)(&format!(

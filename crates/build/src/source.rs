@@ -1,10 +1,13 @@
 //! From one `[sources.NAME]` table to its entry in the manifest, and its catalog.
 
 use std::path::Path;
+use std::time::SystemTime;
 
 use anyhow::{Error, Result, bail, ensure};
 use codemode_catalog::Catalog;
-use codemode_core::config::{Auth, Deployed, Limits, Plan, Rules, Servers, Source, SourceConfig};
+use codemode_core::config::{
+    Auth, Deployed, Limits, Plan, Rules, Servers, Source, SourceConfig, is_cleartext,
+};
 use codemode_core::{Built, MAX_REFRESHED_CATALOG_BYTES, build_catalog};
 use sha2::{Digest, Sha256};
 
@@ -28,6 +31,8 @@ pub fn build(
         description::shown(&config.openapi)
     ));
     let compiler = Reader::new(limits.description_bytes, &report).read_all(&location)?;
+
+    let found = compiler.location();
 
     let SourceConfig {
         profile,
@@ -53,21 +58,22 @@ pub fn build(
         rules,
         ..Source::default()
     };
-    let Built { catalog, warnings, paths_without_get } =
+    let Built { catalog, warnings, idle_rules } =
         build_catalog(&source, compiler).map_err(Error::msg)?;
     warnings.iter().take(MAX_WARNINGS).for_each(|warning| report(&format!("warning: {warning}")));
     if warnings.len() > MAX_WARNINGS {
         report(&format!("warning: and {} more", warnings.len() - MAX_WARNINGS));
     }
 
+    check_variables(config.server_variables.keys(), config.base_url.is_some(), &catalog)?;
     source.servers = match config.base_url {
         Some(base_url) => Servers::configured(base_url),
-        None => Servers::described(&catalog, &location, &config.server_variables),
+        None => Servers::described(&catalog, &found, &config.server_variables),
     };
     check_servers(&source)?;
     check_rules(&source, &catalog)?;
-    if !source.is_cloudflare() {
-        source.rules.guard_against_get(&paths_without_get, &catalog);
+    for rule in idle_rules {
+        report(&format!("warning: the rule {rule:?} matches no operation. Is it mistyped?"));
     }
     let bytes = catalog.as_bytes().len();
     if is_remote && plan == Plan::Paid && config.refresh != Some(false) {
@@ -78,14 +84,43 @@ pub fn build(
                 "warning: it is too large to be refreshed inside the Worker. Deploy again to update it",
             );
         }
+    } else if config.refresh == Some(true) {
+        report("warning: only a URL is refreshed, and only with plan = \"paid\"");
     }
-    let hash = Sha256::new_with_prefix(serde_json::to_vec(&source)?)
+    // Deploying must also replace what a refresh has stored, even with an unchanged description.
+    let built_at = source.refresh_from.as_ref().map(|_| SystemTime::now());
+    let hash = Sha256::new_with_prefix(serde_json::to_vec(&(&source, built_at))?)
         .chain_update(catalog.as_bytes())
         .finalize();
     let id = hash[..12].iter().map(|byte| format!("{byte:02x}")).collect();
-    source.deployed = Deployed { id, bytes, dangling_references: warnings.len() };
+    source.deployed = Deployed {
+        id,
+        bytes,
+        operations: catalog.operation_count(),
+        dangling_references: warnings.len(),
+    };
     summarise(&source, &catalog, report);
     Ok((source, catalog))
+}
+
+/// A mistyped name would leave the default, which is often the live server.
+fn check_variables<'a>(
+    names: impl Iterator<Item = &'a String>,
+    has_base_url: bool,
+    catalog: &Catalog,
+) -> Result<()> {
+    for name in names {
+        ensure!(!has_base_url, "`base_url` replaces the servers, so `server_variables` has no use");
+        let holders = [catalog.document()]
+            .into_iter()
+            .chain(catalog.operations().map(|operation| operation.definition));
+        let mut servers = holders.flat_map(|holder| holder.at("servers").items());
+        ensure!(
+            servers.any(|server| server.text("url").contains(&format!("{{{name}}}"))),
+            "no server has the variable `{name}`"
+        );
+    }
+    Ok(())
 }
 
 fn check_servers(source: &Source) -> Result<()> {
@@ -93,7 +128,7 @@ fn check_servers(source: &Source) -> Result<()> {
         source.servers.main.is_some() || !source.is_cloudflare(),
         "it names no usable server. Set `base_url`"
     );
-    if let Some(server) = source.servers.all().find(|server| server.is_cleartext()) {
+    if let Some(server) = source.servers.all().find(|server| is_cleartext(server.url())) {
         ensure!(
             !source.has_secret() && !source.is_cloudflare(),
             "a credential would go unencrypted to {}. Set `base_url` to an https:// URL",
@@ -101,7 +136,7 @@ fn check_servers(source: &Source) -> Result<()> {
         );
     }
     if let Some(Auth::ClientCredentials(client)) = &source.auth {
-        ensure!(!client.token_url.is_cleartext(), "the secret would go unencrypted to `token_url`");
+        ensure!(!is_cleartext(&client.token_url), "the secret would go unencrypted to `token_url`");
     }
     Ok(())
 }
@@ -113,9 +148,7 @@ fn check_rules(source: &Source, catalog: &Catalog) -> Result<()> {
     };
     let starts_so =
         |path: &str| path.strip_prefix(base.path()).is_some_and(|rest| rest.starts_with('/'));
-    let Rules { only, deny, reads, writes, .. } = &source.rules;
-    let mut rules = only.iter().flatten().chain(deny).chain(reads).chain(writes);
-    match rules.find(|rule| starts_so(rule.path())) {
+    match source.rules.patterns().find(|rule| starts_so(rule.path())) {
         Some(rule) if !catalog.operations().any(|operation| starts_so(operation.path)) => {
             bail!(
                 "the rule {:?} must leave out {}: paths start at the base URL",
@@ -135,7 +168,8 @@ fn summarise(source: &Source, catalog: &Catalog, report: impl Fn(&str)) {
         if servers.is_empty() { String::new() } else { format!(", at {}", servers.join(" and ")) };
     let refreshed =
         if source.refresh_from.is_some() { ", refreshed by the cron trigger" } else { "" };
-    report(&format!("{operations} operations, {kilobytes} kB{at}{refreshed}"));
+    let plural = if operations == 1 { "" } else { "s" };
+    report(&format!("{operations} operation{plural}, {kilobytes} kB{at}{refreshed}"));
     if operations == 0 {
         report("warning: it has no operations under `paths` that its rules allow");
     }

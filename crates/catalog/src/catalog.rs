@@ -1,4 +1,4 @@
-//! A compiled catalog. Its graph's root is `{document, operations, terms}`.
+//! A compiled catalog. Its graph's root is `{document, operations, terms, without_get}`.
 
 use std::cell::OnceCell;
 
@@ -49,6 +49,11 @@ impl Catalog {
     /// The document's, and any that its profile adds.
     pub fn operations(&self) -> impl Iterator<Item = Operation<'_>> {
         self.root().at("operations").items().filter_map(Operation::from_row)
+    }
+
+    /// The paths without parameters for which no GET is described, hidden ones too.
+    pub fn paths_without_get(&self) -> impl Iterator<Item = &str> {
+        self.root().at("without_get").items().filter_map(Value::as_str)
     }
 
     /// The name under `components.schemas` of a schema that equals this one.

@@ -1,5 +1,6 @@
 //! One method on one path.
 
+use crate::describe::remark;
 use crate::graph::Value;
 
 /// The keys of a path item that hold an operation.
@@ -28,9 +29,16 @@ impl<'a> Operation<'a> {
         format!("{} {}", self.method.to_ascii_uppercase(), self.path)
     }
 
-    pub fn summary(&self) -> &'a str {
+    /// The first paragraph of what it says of itself.
+    pub(crate) fn lead(&self) -> &'a str {
         let texts = ["summary", "description", "operationId"].map(|key| self.definition.text(key));
-        texts.into_iter().find_map(|text| text.trim().lines().next()).unwrap_or_default()
+        let text = texts.into_iter().map(str::trim).find(|text| !text.is_empty());
+        text.and_then(|text| text.split("\n\n").next()).unwrap_or_default()
+    }
+
+    /// On one line, and cut at a sentence's end if there is one.
+    pub fn summary(&self, max_bytes: usize) -> String {
+        remark(self.lead(), max_bytes)
     }
 
     pub fn is_deprecated(&self) -> bool {
@@ -66,6 +74,7 @@ impl<'a> Operation<'a> {
 
 pub(crate) fn preferred_content<'a>(holder: Value<'a>) -> Option<(&'a str, Value<'a>)> {
     let content = holder.at("content").entries();
-    let (media_type, media) = content.min_by_key(|(media_type, _)| !media_type.contains("json"))?;
+    let (media_type, media) =
+        content.min_by_key(|(name, _)| (!name.contains("json"), name.contains("json-patch")))?;
     Some((media_type, media.at("schema")))
 }

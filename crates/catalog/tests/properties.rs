@@ -136,7 +136,7 @@ fn moving_the_schemas_to_another_file_changes_no_operation() {
         let mut compiler =
             Compiler::new("file:///main".parse().unwrap(), Text::Whole(&main)).unwrap();
         while let Some(location) = compiler.next_part().unwrap() {
-            compiler.add_part(&location, Text::Whole(&part)).unwrap();
+            compiler.add_part(&location, &location, Text::Whole(&part)).unwrap();
         }
         let split = paths(compiler.finish(CompileOptions::default()).unwrap().bytes);
         // A reference that stays is spelt in another way.

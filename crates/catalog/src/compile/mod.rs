@@ -29,25 +29,25 @@ pub struct Compiled {
     pub bytes: Vec<u8>,
     /// References that lead nowhere, each with its location. One costs only the schema it is in.
     pub warnings: Vec<String>,
-    /// The paths without parameters for which no GET is described, hidden ones too.
-    pub paths_without_get: Vec<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum CompileError {
-    #[error("{0}")]
+    #[error(transparent)]
     Read(#[from] std::io::Error),
     #[error("it is an HTML or XML page, not an OpenAPI description")]
     Markup,
 
     #[error("it is not valid JSON: {0}")]
-    Json(#[from] serde_json::Error),
+    Json(serde_json::Error),
     #[error("it is not valid YAML: {0}")]
     Yaml(String),
     #[error("it is not an OpenAPI description: it has no `openapi` or `swagger` version")]
     NotOpenApi,
     #[error("it has version {0}, and only Swagger 2.0 and OpenAPI 3 are supported")]
     UnsupportedVersion(String),
+    #[error("it redirects to where a description may not refer")]
+    Redirected,
     #[error("it refers to over {limit} other files", limit = parts::MAX_PARTS)]
     TooManyParts,
     #[error("it has {0} operations, and the limit is {limit}", limit = rank::MAX_OPERATIONS)]
@@ -77,14 +77,28 @@ impl Compiler {
         Ok(Self { builder, document, is_swagger, parts })
     }
 
+    /// Where the main file is.
+    pub fn location(&self) -> Url {
+        self.parts.root()
+    }
+
     /// A file that is referred to. It is a `file:` URL only if the file that names it is one.
     pub fn next_part(&mut self) -> Result<Option<Url>, CompileError> {
         self.parts.next()
     }
 
-    /// If this fails or is not called, the references to that file lead nowhere.
-    pub fn add_part(&mut self, location: &Url, part: Text<'_>) -> Result<(), CompileError> {
-        let content = parse::file(&mut self.builder, &mut self.parts, location, part)?;
+    /// `found` is where it was after any redirects. If this fails or is not called, the references
+    /// to that file lead nowhere.
+    pub fn add_part(
+        &mut self,
+        location: &Url,
+        found: &Url,
+        part: Text<'_>,
+    ) -> Result<(), CompileError> {
+        if !parts::may_refer(location, found) {
+            return Err(CompileError::Redirected);
+        }
+        let content = parse::file(&mut self.builder, &mut self.parts, found, part)?;
         self.parts.add(location, content);
         Ok(())
     }
@@ -94,6 +108,7 @@ impl Compiler {
         let whole = parts.attach(&mut builder, document);
         let (resolved, warnings) = references::resolve(&mut builder, whole, is_swagger);
         let paths_without_get = paths::without_get(builder.value(resolved));
+        let without_get = builder.array(&paths_without_get);
         let (mut document, mut operations) =
             paths::normalise(&mut builder, resolved, is_swagger, options);
         if is_swagger {
@@ -113,10 +128,14 @@ impl Compiler {
         }
         let operations = builder.array(&operations);
         let terms = rank::build_index(&mut builder, operations);
-        let root =
-            builder.record(&[("document", document), ("operations", operations), ("terms", terms)]);
+        let root = builder.record(&[
+            ("document", document),
+            ("operations", operations),
+            ("terms", terms),
+            ("without_get", without_get),
+        ]);
         let (builder, root) = builder.compact(root);
-        Ok(Compiled { bytes: graph::write(builder.value(root)), warnings, paths_without_get })
+        Ok(Compiled { bytes: graph::write(builder.value(root)), warnings })
     }
 }
 

@@ -65,15 +65,15 @@ fn json<'de>(
     text: impl serde_json::de::Read<'de>,
 ) -> Result<Node, CompileError> {
     let mut deserializer = serde_json::Deserializer::new(text);
-    let root = parser.deserialize(&mut deserializer)?;
-    deserializer.end()?;
-    Ok(root)
+    let root = parser.deserialize(&mut deserializer).map_err(CompileError::Json)?;
+    deserializer.end().map(|()| root).map_err(CompileError::Json)
 }
 
 /// YAML 1.2, in which `no` and `on` are text, with merge keys.
 fn yaml(parser: &mut Parser<'_>, text: &mut dyn Read) -> Result<Node, CompileError> {
     let options = serde_saphyr::options! {
         strict_booleans: true,
+        null_as_string: true,
         leading_zero_numbers_as_strings: true,
         allow_numeric_underscores: false,
         duplicate_keys: DuplicateKeyPolicy::PassThrough,

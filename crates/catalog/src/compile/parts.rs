@@ -70,7 +70,7 @@ impl Parts {
 }
 
 /// A remote file reaches neither local files nor the plain-HTTP services of a private network.
-fn may_refer(from: &Url, to: &Url) -> bool {
+pub(super) fn may_refer(from: &Url, to: &Url) -> bool {
     match (from.scheme(), to.scheme()) {
         ("file", "file") => to.host().is_none(),
         ("file", "http") | ("file" | "http" | "https", "https") => true,

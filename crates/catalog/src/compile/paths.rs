@@ -61,27 +61,29 @@ fn split(builder: &mut Builder, item: Node) -> (Entries, Entries) {
     (operations, shared)
 }
 
-pub(super) fn without_get(document: Value<'_>) -> Vec<String> {
-    let paths = document.at("paths").entries();
-    let found = paths.filter(|(path, item)| !path.contains('{') && item.get("get").is_none());
-    found.map(|(path, _)| path.to_owned()).collect()
+pub(super) fn without_get(document: Value<'_>) -> Vec<Node> {
+    let paths = document.at("paths").as_object().into_iter().flat_map(|paths| paths.iter());
+    let found = paths.filter(|&(path, item)| {
+        !document.graph().string(path).contains('{') && item.get("get").is_none()
+    });
+    found.map(|(path, _)| path.into()).collect()
 }
 
 /// Gives an operation whatever its path item says and it does not.
-fn inherit(builder: &mut Builder, mut operation: Node, shared: &[(StringId, Node)]) -> Node {
+fn inherit(builder: &mut Builder, operation: Node, shared: &[(StringId, Node)]) -> Node {
+    let mut entries = builder.entries(operation);
     for &(key, inherited) in shared {
-        let key = builder.graph().string(key).to_owned();
-        let value = match builder.value(operation).get(&key) {
-            None => inherited,
-            Some(own) if key == "parameters" => {
+        let name = builder.graph().string(key);
+        match builder.value(operation).get(name) {
+            None => entries.push((key, inherited)),
+            Some(own) if name == "parameters" => {
                 let parameters = merge_parameters(builder.value(inherited), own);
-                builder.array(&parameters)
+                entries.push((key, builder.array(&parameters)));
             }
-            Some(_) => continue,
-        };
-        operation = builder.with_member(operation, &key, value);
+            Some(_) => {}
+        }
     }
-    operation
+    builder.object(&mut entries)
 }
 
 fn merge_parameters(inherited: Value<'_>, own: Value<'_>) -> Vec<Node> {

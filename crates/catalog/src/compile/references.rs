@@ -3,13 +3,13 @@
 //! Equal subtrees share a node, so a node does not say where it stands. Cycles are therefore
 //! found among *places*: the positions in the document that references lead to or through.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex as PlaceId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{parts, pointer};
-use crate::graph::{Builder, Node, Value};
+use crate::graph::{Builder, Node, StringId, Value};
 
 /// How many references one pointer may pass through on its way.
 const MAX_DETOURS: usize = 32;
@@ -36,7 +36,7 @@ struct Resolver<'b> {
     /// By node, and by the component of the target that it stands in.
     resolved: FxHashMap<(Node, usize), Node>,
     is_swagger: bool,
-    /// The targets of cycles in other files, by the names that `components.schemas` gives them.
+    /// The targets of cycles in other files, or in sections that only Swagger has, by the names that `components.schemas` gives them.
     adopted: IndexMap<String, PlaceId>,
 }
 
@@ -215,10 +215,29 @@ impl Resolver<'_> {
                 }
                 // The reference's siblings come last, and so override the target's keys.
                 entries.remove(position);
+                for (key, own) in &mut entries {
+                    *own = self.joined(target, *key, *own);
+                }
                 entries.splice(..0, self.builder.entries(target));
             }
         }
         self.builder.object(&mut entries)
+    }
+
+    /// A sibling that lists members adds to the target's list, as both apply.
+    fn joined(&mut self, target: Node, key: StringId, own: Node) -> Node {
+        let key = self.builder.graph().string(key);
+        let theirs = self.builder.member(target, key);
+        match key {
+            _ if !theirs.is_container() || !own.is_container() => own,
+            "properties" => self.builder.merged(theirs, own),
+            "required" | "allOf" => {
+                let all: IndexSet<_> =
+                    [theirs, own].iter().flat_map(|&list| self.builder.items(list)).collect();
+                self.builder.array(&Vec::from_iter(all))
+            }
+            _ => own,
+        }
     }
 
     /// A reference that holds in the finished document, which has no other files or `definitions`.
@@ -226,6 +245,7 @@ impl Resolver<'_> {
         let text = self.builder.value(reference).as_str().unwrap_or_default();
         let name = match (text.strip_prefix("#/definitions/"), parts::split(text)) {
             (Some(name), _) if self.is_swagger => name.to_owned(),
+            (_, None) if self.is_swagger => self.adopt(target, text.to_owned(), false),
             (_, Some((file, within))) => {
                 self.adopt(target, format!("{file}{within}"), within.is_empty())
             }
@@ -290,7 +310,10 @@ impl Resolver<'_> {
         let items = value.items().enumerate().map(|(index, item)| (index.to_string(), item));
         let members = value.entries().map(|(key, member)| (pointer::escape(key), member));
         // An example may hold a `$ref` as plain data.
-        for (key, child) in items.chain(members).filter(|(key, _)| key != "example") {
+        for (key, child) in items
+            .chain(members)
+            .filter(|(key, _)| key != "example" || location.ends_with("/properties"))
+        {
             self.report_dangling(child, &format!("{location}/{key}"), seen, warnings);
         }
     }

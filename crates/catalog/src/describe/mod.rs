@@ -10,7 +10,8 @@ pub use field::UnknownField;
 use printer::{Detail, Direction, Printer, TooLong};
 use shape::Shape;
 use signature::{PARAMETER_GROUPS, Signature};
-use text::{quoted, remark};
+use text::quoted;
+pub(crate) use text::remark;
 
 use crate::{Catalog, Operation};
 

@@ -72,10 +72,12 @@ impl<'a> Signature<'a> {
     pub fn print(&self, printer: &mut Printer<'a>, source: &str) -> Result<(), TooLong> {
         let operation = self.operation;
         let deprecated = if operation.is_deprecated() { "@deprecated " } else { "" };
-        let summary = remark(operation.summary(), 200);
-        printer.put(&format!("// {deprecated}{summary}"))?;
         let description = remark(operation.definition.text("description"), 300);
-        if !description.is_empty() && description.trim_end_matches('.') != summary {
+        let summary = Some(operation.summary(200))
+            .filter(|summary| !description.starts_with(summary.trim_end_matches('…')))
+            .unwrap_or(description.clone());
+        printer.put(&format!("// {deprecated}{summary}"))?;
+        if !summary.starts_with(description.trim_end_matches('.')) {
             printer.line(&format!("// {description}"))?;
         }
         if !operation.permissions().is_empty() {

@@ -35,7 +35,7 @@ pub(super) fn type_name(words: &str) -> String {
 }
 
 /// One line for a `//` comment: as many whole sentences as fit, or else a cut one.
-pub(super) fn remark(text: &str, max_bytes: usize) -> String {
+pub(crate) fn remark(text: &str, max_bytes: usize) -> String {
     let mut line = String::new();
     for word in text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|w| !w.is_empty())
     {

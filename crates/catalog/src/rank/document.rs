@@ -107,7 +107,7 @@ impl<'a> Reader<'a, '_> {
 
     fn operation(&mut self, operation: Operation<'a>) {
         let definition = operation.definition;
-        self.text(Field::Summary, operation.summary());
+        self.text(Field::Summary, operation.lead().lines().next().unwrap_or_default());
         let names = || operation.path.split('/').filter(|segment| !segment.starts_with('{'));
         names().for_each(|name| self.text(Field::Path, name));
         self.text(Field::Resource, names().next_back().unwrap_or_default());

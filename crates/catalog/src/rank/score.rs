@@ -42,8 +42,15 @@ impl Catalog {
         let Some(rows) = self.root().at("operations").as_array() else { return Vec::new() };
         let query = Query::read(words, index);
         let mut totals = vec![Evidence::default(); rows.len()];
-        let weights = query.concepts.iter().map(|concept| weigh(concept, index, &mut totals));
-        let query_weight: f32 = weights.sum();
+        let (mut query_weight, mut known, mut asked) = (0.0, 0.0, 0.0);
+        for concept in &query.concepts {
+            let weight = weigh(concept, index, &mut totals);
+            query_weight += weight;
+            known += if weight > 0.0 { concept.role } else { 0.0 };
+            asked += concept.role;
+        }
+        // Words that this API lacks change no order here, but rank it below an API that has them.
+        let understood = (known / asked).powi(2);
         for postings in query.phrases.iter().filter_map(|phrase| index.get(phrase)?.as_array()) {
             let bonus = PHRASE_WEIGHT * rarity(postings.len(), totals.len());
             for posting in postings.iter().filter_map(Value::as_integer).map(Posting::unpack) {
@@ -58,7 +65,7 @@ impl Catalog {
             .map(|(row, total)| {
                 let coverage = (total.found / query_weight).sqrt();
                 let named = 1.0 + NAME_COVERED * total.name_share.min(1.0);
-                (total.relevance / query_weight * coverage * named, row)
+                (total.relevance / query_weight * coverage * named * understood, row)
             })
             .collect();
         // What follows only lowers a score by a bounded factor, so the rest cannot catch up.

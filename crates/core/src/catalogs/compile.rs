@@ -1,9 +1,11 @@
 //! A source's catalog, made in the same way by the build and by a refresh.
 
+use std::cell::RefCell;
+
 use codemode_catalog::{Catalog, CompileOptions, Compiler};
 use url::Url;
 
-use crate::config::Source;
+use crate::config::{Reading, Source, matches_any};
 use crate::upstream;
 
 /// The most that a KV value or a static asset can be.
@@ -12,12 +14,21 @@ const MAX_CATALOG_BYTES: usize = 25 << 20;
 pub struct Built {
     pub catalog: Catalog,
     pub warnings: Vec<String>,
-    pub paths_without_get: Vec<String>,
+    /// Those that match no operation, and may be mistyped.
+    pub idle_rules: Vec<String>,
 }
 
 /// `compiler` has been given the description's files. What the source's rules deny is left out.
 pub fn build_catalog(source: &Source, compiler: Compiler) -> Result<Built, String> {
-    let hides = |method: &str, template: &str| upstream::is_hidden(source, method, template);
+    let idle_rules = RefCell::new(source.rules.patterns().collect::<Vec<_>>());
+    let hides = |method: &str, template: &str| {
+        if let Ok(method) = method.parse() {
+            idle_rules
+                .borrow_mut()
+                .retain(|rule| !matches_any(&[rule], &method, template, Reading::Template));
+        }
+        upstream::is_hidden(source, method, template)
+    };
     let options = CompileOptions { cloudflare: source.is_cloudflare(), hides: Some(&hides) };
     let compiled = compiler.finish(options).map_err(|error| error.to_string())?;
     let size = compiled.bytes.len();
@@ -28,7 +39,7 @@ pub fn build_catalog(source: &Source, compiler: Compiler) -> Result<Built, Strin
     Ok(Built {
         catalog,
         warnings: compiled.warnings,
-        paths_without_get: compiled.paths_without_get,
+        idle_rules: idle_rules.take().iter().map(|rule| rule.as_ref().to_owned()).collect(),
     })
 }
 

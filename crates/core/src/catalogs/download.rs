@@ -104,7 +104,7 @@ async fn pack(mut body: Body, is_packed: bool, max_bytes: u64) -> Result<Vec<u8>
     Ok(gzip)
 }
 
-fn too_large() -> io::Error {
+pub(super) fn too_large() -> io::Error {
     io::Error::other("it is too large to compile inside the Worker. Deploy again instead")
 }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use codemode_catalog::{Catalog, Compiler};
 use url::Url;
 
-use super::download::{Validators, download};
+use super::download::{Validators, download, too_large};
 use super::{
     Built, KV_LIFETIME_SECONDS, Status, build_catalog, deployed, stored, without_credentials,
 };
@@ -23,28 +23,23 @@ const REWRITE_MS: u64 = KV_LIFETIME_SECONDS / 4 * 1000;
 pub(crate) async fn refresh(scope: Scope<'_>, source: &Source, url: &Url) -> Result<(), String> {
     let Scope { server, platform } = scope;
     let status = Status::read(platform, source).await.map_err(|error| error.0)?;
-    let mut catalog = server
-        .catalogs
-        .held(source, 0)
-        .filter(|held| status.as_ref().is_some_and(|status| status.checksum == held.checksum()));
-    if catalog.is_none() {
-        catalog = stored(platform, source).await.map_err(|error| error.0)?.map(Rc::new);
-    }
-    let mut catalog = match catalog {
+    // KV's own copy, as an isolate that missed it there may have put the deployed one back.
+    let found = match stored(platform, source).await.map_err(|error| error.0)? {
         Some(catalog) => catalog,
-        None => Rc::new(deployed(platform, source).await?),
+        None => deployed(platform, source).await?,
     };
+    // Of two equal ones, the copy that was just read is freed before the compiler needs the room.
+    let held = server.catalogs.held(source, 0).filter(|held| held.checksum() == found.checksum());
+    let mut catalog = held.unwrap_or(Rc::new(found));
     server.catalogs.hold(platform, source, Rc::clone(&catalog));
-    let dangling_references = source.deployed.dangling_references;
-    let mut status = status
-        .filter(|status| status.checksum == catalog.checksum())
-        .unwrap_or(Status { dangling_references, ..Status::default() });
+    let mut status =
+        status.filter(|status| status.checksum == catalog.checksum()).unwrap_or_default();
 
     status.error = None;
     match fetch(scope, source, url, &status, &catalog).await {
         Ok(None) => {}
         Ok(Some((built, validators))) => {
-            (status.validators, status.dangling_references) = (validators, built.warnings.len());
+            status.validators = validators;
             catalog = Rc::new(built.catalog);
         }
         Err(cause) => {
@@ -86,18 +81,25 @@ async fn fetch(
         validators = Validators::default();
         let part = download(platform, &location, &validators, bytes_left).await;
         let added = part.and_then(|part| part.ok_or("it answered 304".into())).and_then(|part| {
-            part.unpack(&mut bytes_left, |text| compiler.add_part(&location, text))
+            let found = part.location.clone();
+            part.unpack(&mut bytes_left, |text| compiler.add_part(&location, &found, text))
         });
         failed_part = failed_part
             .or(added.err().map(|cause| format!("{}: {cause}", without_credentials(&location))));
     }
 
     let built = build_catalog(source, compiler)?;
-    let (before, after) = (current.operation_count(), built.catalog.operation_count());
-    let new_dangling = built.warnings.len().saturating_sub(status.dangling_references);
+    let (before, after) = (
+        current.operation_count().max(source.deployed.operations),
+        built.catalog.operation_count(),
+    );
+    let new_dangling = built.warnings.len().saturating_sub(source.deployed.dangling_references);
     let advice = "If that is right, deploy again";
     match failed_part {
         Some(cause) if new_dangling > 0 => Err(cause),
+        _ if built.catalog.as_bytes().len() > MAX_REFRESHED_CATALOG_BYTES => {
+            Err(too_large().to_string())
+        }
         _ if 3 * after < 2 * before => {
             Err(format!("it has {after} operations, and had {before}. {advice}"))
         }

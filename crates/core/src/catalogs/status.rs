@@ -9,10 +9,10 @@ use crate::{Platform, PlatformError};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Status {
-    /// Of the last good catalog, which the next three are about.
+    /// Of the last good catalog, which the next two are about.
     pub checksum: u32,
     pub validators: Validators,
-    pub dangling_references: usize,
+
     pub written_ms: u64,
     pub checked_ms: u64,
     pub error: Option<String>,

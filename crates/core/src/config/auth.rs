@@ -4,8 +4,9 @@ use http::{HeaderName, HeaderValue, header};
 use indexmap::IndexMap;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
+use url::Url;
 
-use super::{BaseUrl, SecretName};
+use super::SecretName;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
@@ -34,7 +35,7 @@ pub enum Auth {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ClientCredentials {
-    pub token_url: BaseUrl,
+    pub token_url: Url,
     pub client_id: String,
     pub client_secret: SecretName,
     #[serde(default)]
@@ -70,7 +71,7 @@ pub(super) fn read_auth<'de, D: Deserializer<'de>>(
   { bearer = "TOKEN" }
   { header = { name = "X-Api-Key", secret = "KEY" } }
   { query = { name = "api_key", secret = "KEY" } }
-  { basic = { username = "USER", password = "PASSWORD" } }
+  { basic = { username = "API_USER", password = "API_PASSWORD" } }
   { client_credentials = { token_url = "https://…", client_id = "id", client_secret = "SECRET" } }"#,
         )
     })

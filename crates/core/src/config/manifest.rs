@@ -38,6 +38,7 @@ pub struct Deployed {
     /// A hash of it and of the source's configuration, so that no deployment reads an older one's.
     pub id: String,
     pub bytes: usize,
+    pub operations: usize,
     pub dangling_references: usize,
 }
 

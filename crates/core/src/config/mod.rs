@@ -17,10 +17,10 @@ pub use limits::{LimitOverrides, Limits, Plan};
 pub use manifest::{Deployed, Manifest, Source};
 pub use names::{IdentityPattern, Origin, SecretName, SourceName};
 pub use routes::RoutePattern;
-pub(crate) use routes::{Reading, matches_any};
+pub(crate) use routes::{Reading, is_like_any, matches_any};
 pub use rules::Rules;
 pub(crate) use servers::is_loopback;
-pub use servers::{BaseUrl, Servers};
+pub use servers::{BaseUrl, Servers, is_cleartext};
 pub use sign_in::{CloudflareClient, SignIn};
 
 #[derive(Debug, Deserialize)]

@@ -1,5 +1,7 @@
 //! Patterns for requests, such as `POST /indexes/*/query`.
 
+use std::cell::LazyCell;
+
 use http::Method;
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
@@ -55,7 +57,7 @@ fn around_wildcard(segment: &str) -> Option<(&str, &str)> {
 }
 
 /// Many servers take `/a.json`, `/a.xml` and `/a` for one route.
-pub(super) fn without_format(path: &str) -> &str {
+fn without_format(path: &str) -> &str {
     [".json", ".xml", ".csv"].iter().find_map(|format| path.strip_suffix(format)).unwrap_or(path)
 }
 
@@ -88,36 +90,58 @@ pub(crate) fn matches_any(
     path: &str,
     reading: Reading,
 ) -> bool {
-    if patterns.is_empty() {
-        return false;
-    }
-    let decoded = percent_decode_str(path).decode_utf8_lossy();
-    let is_ambiguous = decoded.matches(['/', '\\', ';']).count() != path.matches('/').count();
-    let spellings = [path.to_lowercase(), decoded.replace('\\', "/").to_lowercase()];
-    patterns.iter().any(|pattern| {
-        let (wanted, template) = pattern.as_ref().split_once(' ').unwrap_or_default();
-        let is_method = wanted == "*" || wanted == method.as_str();
-        match reading {
-            Reading::Strict => is_method && !is_ambiguous && fits(template, path, is_same),
-            Reading::Template => {
-                is_method
-                    && fits(template, path, |wanted, segment| {
-                        segment.contains('{') || is_same(wanted, segment)
-                    })
-            }
-            Reading::Loose => {
-                (is_method || wanted == "GET" && method == Method::HEAD) && {
-                    let template = template.to_lowercase();
-                    spellings.iter().any(|path| fits(&template, path, is_alike))
-                }
-            }
+    let mut templates = patterns.iter().filter_map(|pattern| {
+        let (wanted, template) = pattern.as_ref().split_once(' ')?;
+        let is_head_for_get =
+            reading == Reading::Loose && wanted == "GET" && method == Method::HEAD;
+        (wanted == "*" || wanted == method.as_str() || is_head_for_get).then_some(template)
+    });
+    match reading {
+        Reading::Strict => {
+            let decoded = percent_decode_str(path).decode_utf8_lossy();
+            let is_ambiguous =
+                decoded.matches(['/', '\\', ';']).count() != path.matches('/').count();
+            !is_ambiguous
+                && templates.any(|template| fits(segments(template), segments(path), is_same))
         }
+        Reading::Template => templates.any(|template| {
+            fits(segments(template), segments(path), |wanted, segment| {
+                segment.contains('{') || is_same(wanted, segment)
+            })
+        }),
+        Reading::Loose => is_like_any(templates, path),
+    }
+}
+
+/// Whether some server might take `path` for one of `templates`.
+pub(crate) fn is_like_any<'t>(mut templates: impl Iterator<Item = &'t str>, path: &str) -> bool {
+    let given = LazyCell::new(|| readings(path));
+    templates.any(|template| {
+        std::iter::zip(&readings(template), &*given).any(|(wanted, given)| {
+            fits(wanted.iter().map(String::as_str), given.iter().map(String::as_str), is_alike)
+        })
     })
 }
 
-fn fits(template: &str, path: &str, is_same: impl Fn(&str, &str) -> bool) -> bool {
-    let mut segments = path.split('/').filter(|segment| !segment.is_empty());
-    for wanted in template.split('/').filter(|wanted| !wanted.is_empty()) {
+/// A path's segments in lower case, for a server that splits it before decoding, and one that does so after.
+fn readings(path: &str) -> [Vec<String>; 2] {
+    let decoded = |text| percent_decode_str(text).decode_utf8_lossy().to_lowercase();
+    [
+        segments(path).map(decoded).collect(),
+        segments(&decoded(path).replace('\\', "/")).map(str::to_owned).collect(),
+    ]
+}
+
+fn segments(path: &str) -> impl Iterator<Item = &str> {
+    path.split('/').filter(|segment| !segment.is_empty())
+}
+
+fn fits<'a>(
+    template: impl Iterator<Item = &'a str>,
+    mut segments: impl Iterator<Item = &'a str>,
+    is_same: impl Fn(&str, &str) -> bool,
+) -> bool {
+    for wanted in template {
         if wanted == "**" {
             return true;
         }
@@ -144,6 +168,8 @@ mod tests {
             ("* /admin.*", Method::POST, "/ADMIN%2Eusers", false, true),
             ("* /admin.*", Method::POST, "/users.admin", false, false),
             ("POST /a/{Sid}.json", Method::POST, "/a/1.xml", false, true),
+            ("GET /a/*/b", Method::GET, "/a/g%2Fp/%62", false, true),
+            ("* /a/g%2Fp/**", Method::GET, "/a/%67%2fp/x", false, true),
             ("* /a/**", Method::PUT, "/a/1/b", true, true),
             ("GET /a/*/b", Method::GET, "/a/1/b/c", false, false),
             ("GET /a/*/b", Method::POST, "/a/1/b", false, false),

@@ -1,12 +1,8 @@
 //! What the operator lets anyone do with a source.
 
-use std::collections::HashSet;
-
-use codemode_catalog::Catalog;
 use http::Method;
 use serde::{Deserialize, Serialize};
 
-use super::routes::without_format;
 use super::{Reading, RoutePattern, matches_any};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -29,16 +25,7 @@ impl Rules {
         self.only.as_ref().is_some_and(|only| !matches_any(only, method, path, reading))
     }
 
-    /// Slack and others like it take a GET for the POST that they describe, so it counts as that does.
-    pub fn guard_against_get(&mut self, paths_without_get: &[String], catalog: &Catalog) {
-        let key = |path: &str| without_format(path.trim_end_matches('/')).to_ascii_lowercase();
-        let gets = catalog.operations().filter(|operation| operation.method == "get");
-        let gets: HashSet<_> = gets.map(|operation| key(operation.path)).collect();
-        for path in paths_without_get.iter().filter(|path| !gets.contains(&key(path))) {
-            let is_read = |method| matches_any(&self.reads, method, path, Reading::Strict);
-            if ![Method::GET, Method::POST].iter().any(is_read) {
-                self.writes.extend(RoutePattern::try_from(format!("GET {path}")));
-            }
-        }
+    pub fn patterns(&self) -> impl Iterator<Item = &RoutePattern> {
+        self.only.iter().flatten().chain(&self.deny).chain(&self.reads).chain(&self.writes)
     }
 }

@@ -6,11 +6,13 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use url::{Host, Url};
 
+const MAX_URL_BYTES: usize = 2048;
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Servers {
     /// `None` if neither the configuration nor the description has one.
     pub main: Option<BaseUrl>,
-    /// Those that single operations have, by their `url` in the description. `None` if the
+    /// Those that single operations have, by their described URLs. `None` if the
     /// configuration has a `base_url`, which replaces them.
     of_operations: Option<IndexMap<String, BaseUrl>>,
 }
@@ -28,7 +30,7 @@ impl Servers {
     ) -> Self {
         let first_usable = |holder: Value<'_>| {
             holder.at("servers").items().find_map(|server| {
-                Some((server.text("url").to_owned(), resolve(server, location, variables)?))
+                Some((expand(server, &IndexMap::new())?, resolve(server, location, variables)?))
             })
         };
         let own: IndexMap<_, _> = catalog
@@ -40,7 +42,15 @@ impl Servers {
         let main = match first_usable(document) {
             Some((_, main)) => Some(main),
             None if document.at("servers").items().next().is_some() => None,
-            None => own.values().next().cloned().or_else(implied),
+            // The one that all operations share serves for undescribed routes too.
+            None if own.len() == 1
+                && catalog
+                    .operations()
+                    .all(|operation| first_usable(operation.definition).is_some()) =>
+            {
+                own.values().next().cloned()
+            }
+            None => implied(),
         };
         Self { main, of_operations: Some(own) }
     }
@@ -58,7 +68,7 @@ impl Servers {
         let own = operation.map(|operation| operation.definition.at("servers"));
         match (own.filter(|own| own.items().next().is_some()), &self.of_operations) {
             (Some(own), Some(known)) => {
-                own.items().find_map(|server| known.get(server.text("url")))
+                own.items().find_map(|server| known.get(&expand(server, &IndexMap::new())?))
             }
             _ => self.main.as_ref(),
         }
@@ -70,20 +80,26 @@ impl Servers {
     }
 }
 
+/// A server's URL with its variables filled in. One that has no value stays.
+fn expand(server: Value<'_>, variables: &IndexMap<String, String>) -> Option<String> {
+    let (mut url, mut rest) = (String::new(), server.text("url"));
+    while let Some((before, after)) = rest.split_once('{') {
+        let (name, after) = after.split_once('}')?;
+        let default = || Some(server.at("variables").at(name).get("default")?.to_json());
+        let value = variables.get(name).cloned().or_else(default).unwrap_or(format!("{{{name}}}"));
+        url.extend([before, value.trim_matches('"')]);
+        rest = Some(after).filter(|_| url.len() <= MAX_URL_BYTES)?;
+    }
+    Some(url + rest)
+}
+
 fn resolve(
     server: Value<'_>,
     location: &Url,
     variables: &IndexMap<String, String>,
 ) -> Option<BaseUrl> {
-    let defaults = server.at("variables").entries().filter_map(|(name, variable)| {
-        Some((name, variable.get("default")?.to_json().trim_matches('"').to_owned()))
-    });
-    let given = variables.iter().map(|(name, value)| (name.as_str(), value.clone()));
-    let url = given.chain(defaults).fold(server.text("url").to_owned(), |url, (name, value)| {
-        url.replace(&format!("{{{name}}}"), &value)
-    });
-    let absolute = location.join(&url).ok().filter(|_| !url.contains('{'))?;
-    String::from(absolute).try_into().ok()
+    let url = expand(server, variables).filter(|url| !url.contains('{'))?;
+    String::from(location.join(&url).ok()?).try_into().ok()
 }
 
 /// An HTTP or HTTPS URL to which a path can be added.
@@ -105,11 +121,6 @@ impl BaseUrl {
         self.0.path().trim_end_matches('/')
     }
 
-    /// Whether others on the network could read what is sent there.
-    pub fn is_cleartext(&self) -> bool {
-        self.0.scheme() == "http" && !is_loopback(&self.0)
-    }
-
     /// The path of a URL below this one, from this one.
     pub fn path_within<'u>(&self, url: &'u Url) -> Option<&'u str> {
         let is_same_host = url.origin() == self.0.origin()
@@ -118,6 +129,11 @@ impl BaseUrl {
         let path = url.path().strip_prefix(self.path()).filter(|_| is_same_host)?;
         (path.is_empty() || path.starts_with('/')).then_some(path)
     }
+}
+
+/// Whether others on the network could read what is sent there.
+pub fn is_cleartext(url: &Url) -> bool {
+    url.scheme() != "https" && !is_loopback(url)
 }
 
 pub(crate) fn is_loopback(url: &Url) -> bool {

@@ -71,7 +71,9 @@ impl CloudflareClient {
         };
         if !self.scopes.keys().chain(&self.base_scopes).all(is_scope) {
             Some("a scope's id is such as \"dns.read\", with a dot and not a colon")
-        } else if self.authorize_url.is_cleartext() || self.token_url.is_cleartext() {
+        } else if super::is_cleartext(self.authorize_url.url())
+            || super::is_cleartext(self.token_url.url())
+        {
             Some("its URLs must be https://")
         } else {
             self.client_id.trim().is_empty().then_some("`client_id` is empty")

@@ -68,8 +68,7 @@ impl<'a> Lookups<'a> {
         }
         hits.sort_by(|(_, a), (_, b)| b.score.total_cmp(&a.score));
         let rows = hits.into_iter().take(limit).map(|(source, hit)| {
-            let summary = hit.operation.summary();
-            let summary = &summary[..summary.floor_char_boundary(MAX_SUMMARY_BYTES)];
+            let summary = hit.operation.summary(MAX_SUMMARY_BYTES);
             let mark = if hit.operation.is_deprecated() { " (deprecated)" } else { "" };
             json!({ "source": source.name, "id": hit.operation.id(), "summary": format!("{summary}{mark}") })
         });

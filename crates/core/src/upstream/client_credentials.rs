@@ -46,7 +46,7 @@ async fn ask(
     let client = BasicClient::new(ClientId::new(config.client_id.clone()))
         .set_client_secret(ClientSecret::new(secret.expose().to_owned()))
         .set_auth_type(if config.in_body { AuthType::RequestBody } else { AuthType::BasicAuth })
-        .set_token_uri(TokenUrl::from_url(config.token_url.url().clone()));
+        .set_token_uri(TokenUrl::from_url(config.token_url.clone()));
     let mut request = client
         .exchange_client_credentials()
         .add_scopes(config.scopes.iter().cloned().map(oauth2::Scope::new));

@@ -183,8 +183,11 @@ impl<'a> Content<'a> {
             let described = media
                 .map(|media| media.at("encoding").at(name).text("contentType"))
                 .filter(|text| !text.is_empty() && !text.contains([',', '*']));
-            let media_type =
-                media_type.or(described).or(filename.map(|_| "application/octet-stream"));
+            let media_type = described
+                .filter(|text| filename.is_none() && text.contains("json"))
+                .or(media_type)
+                .or(described)
+                .or(filename.map(|_| "application/octet-stream"));
             let filename = filename
                 .map(|filename| format!("; filename=\"{}\"", quoted(filename)))
                 .unwrap_or_default();

@@ -119,6 +119,12 @@ impl Credential {
     }
 
     fn set_basic(&mut self, username: &str, password: &str) -> Result<(), String> {
+        if username.contains(':') {
+            return Err(
+                "the user name of Basic cannot have a colon. Give the password as its own secret."
+                    .into(),
+            );
+        }
         // Beside a real password, the name is an account's id, which programs need for their paths.
         let key = if password.len() < MIN_REDACTED_BYTES { username } else { password };
         self.secrets.push(key.to_owned());

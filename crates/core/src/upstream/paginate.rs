@@ -115,10 +115,6 @@ fn items_of(reply: &Reply) -> Result<(&str, Members<'_>), String> {
         return Ok(("[]", Members::default()));
     }
     let members = Members::of(json).unwrap_or_default();
-    // Slack fails with a 200.
-    if members.flag("ok") == Some(false) {
-        return Err(format!("the API answered {}", &json[..json.floor_char_boundary(300)]));
-    }
     let is_list = |json: &&str| json.starts_with('[');
     let lists = members.0.iter().filter(|(name, _)| {
         !matches!(name.as_str(), "errors" | "messages" | "warnings")

@@ -1,13 +1,16 @@
 //! Whether a request may be sent, and with which credential.
 
 use http::{HeaderName, Method, header};
+use memchr::memmem;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use url::form_urlencoded;
 
 use super::credential::{self, Credential};
 use super::request::Outgoing;
 use super::{cloudflare, target};
 use crate::access::{Caller, Permission, Person, Secret};
-use crate::config::{Auth, Reading, Source, matches_any};
+use crate::config::{Auth, Reading, Source, is_like_any, matches_any};
 use crate::oauth::OAuthScope;
 use crate::server::Scope;
 
@@ -31,23 +34,50 @@ impl From<String> for Denial {
 
 /// Whether a server might act as if the request had another method.
 fn is_overridden(outgoing: &Outgoing<'_>) -> bool {
+    #[derive(Deserialize)]
+    struct Fields {
+        _method: Option<IgnoredAny>,
+    }
     let has_field =
         |encoded: &[u8]| form_urlencoded::parse(encoded).any(|(name, _)| name == "_method");
     let media_type =
         outgoing.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
-    let is_form = media_type.is_some_and(|name| name.to_ascii_lowercase().contains("urlencoded"));
+    let body = &outgoing.body.bytes[..];
+    let is_in_body = || match media_type.unwrap_or_default().to_ascii_lowercase() {
+        name if name.contains("multipart") => memmem::find_iter(body, "_method")
+            .any(|at| at > 0 && !body[at - 1].is_ascii_alphanumeric()),
+        name if name.contains("json") && body.trim_ascii_start().starts_with(b"{") => {
+            serde_json::from_slice(body)
+                .map_or_else(|error| error.is_data(), |fields: Fields| fields._method.is_some())
+        }
+        _ => has_field(body),
+    };
     outgoing
         .headers
         .keys()
         .any(|name| METHOD_OVERRIDES.contains(&&*name.as_str().replace('_', "-")))
         || has_field(outgoing.url.query().unwrap_or_default().as_bytes())
-        || is_form && has_field(&outgoing.body.bytes)
+        || is_in_body()
+}
+
+/// The path of a GET that is described only with other methods. Slack takes that for the POST.
+fn path_of_disguised_post<'o>(outgoing: &'o Outgoing<'_>) -> Option<&'o str> {
+    let catalog = outgoing.catalog.as_ref().filter(|_| !outgoing.source.is_cloudflare())?;
+    outgoing.path().filter(|path| {
+        matches!(outgoing.method, Method::GET | Method::HEAD)
+            && is_like_any(catalog.paths_without_get(), path)
+            && catalog.route("GET", path).is_none()
+    })
 }
 
 /// Whether a request may change something.
 pub(super) fn is_write(outgoing: &Outgoing<'_>) -> bool {
     let rules = &outgoing.source.rules;
-    let is_read = matches!(outgoing.method, Method::GET | Method::HEAD)
+    let by_method = match path_of_disguised_post(outgoing) {
+        Some(path) => matches_any(&rules.reads, &Method::POST, path, Reading::Strict),
+        None => matches!(outgoing.method, Method::GET | Method::HEAD),
+    };
+    let is_read = by_method
         || outgoing.is_any(&rules.reads, Reading::Strict)
         || cloudflare::is_read_by_post(outgoing);
     !is_read
@@ -74,6 +104,8 @@ fn check_rules(outgoing: &Outgoing<'_>, needed: Permission) -> Result<(), String
     let Source { name, rules, .. } = outgoing.source;
     let path = outgoing.path().unwrap_or_default();
     if outgoing.is_any(&rules.deny, Reading::Loose)
+        || matches_any(&rules.deny, &Method::POST, path, Reading::Loose)
+            && path_of_disguised_post(outgoing).is_some()
         || rules.is_left_out(&outgoing.method, path, Reading::Strict)
     {
         Err(format!("the operator does not allow this route of `{name}`."))

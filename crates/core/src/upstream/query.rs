@@ -40,6 +40,7 @@ impl Style {
             ("pipeDelimited", None | Some(false)) => Self::Joined("%7C"),
             ("tabDelimited", _) => Self::Joined("%09"),
             (_, Some(false)) => Self::Joined(","),
+            ("form", _) | (_, Some(true)) => Self::Exploded,
             _ if schema.text("type") != "object" => return None,
             // With no style at all, a form's field holds an object as JSON.
             ("", None) if rules.get("in").is_none() => Self::Json,

@@ -108,10 +108,18 @@ impl Reply {
             (Encoding::Json, Ok(text)) => {
                 let json =
                     text.trim_start_matches('\u{feff}').trim_matches([' ', '\t', '\r', '\n']);
-                let members = Members::of(json).filter(|_| {
+                let members = Members::of(json);
+                // Slack fails with a 200.
+                let says_failed = |members: &Members<'_>| {
+                    members.flag("ok") == Some(false) && members.text("error").is_some()
+                };
+                reply.succeeded &= is_cloudflare || !members.as_ref().is_some_and(says_failed);
+                let is_valid =
+                    members.is_some() || serde_json::from_str::<IgnoredAny>(json).is_ok();
+                let members = members.filter(|_| {
                     is_cloudflare && !(reply.succeeded && cloudflare::returns_stored_data(outgoing))
                 });
-                if members.is_some() || serde_json::from_str::<IgnoredAny>(json).is_ok() {
+                if is_valid {
                     reply.result = range_in(&bytes, json);
                     members.inspect(|members| {
                         reply.unwrap(&bytes, members, cloudflare::is_graphql(outgoing))

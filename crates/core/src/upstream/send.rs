@@ -45,11 +45,12 @@ impl Upstream<'_> {
             // What another host redirects to gets no credential, even back under the base URL.
             has_left |= outgoing.path().is_none();
             credential::remove_from_query(outgoing.source, &mut outgoing.url);
-            let credential = if has_left {
-                Ok(Credential::default())
-            } else {
-                policy::authorize(self.scope, self.caller, outgoing).await
+            let credential = match outgoing.path() {
+                Some(_) => policy::authorize(self.scope, self.caller, outgoing).await,
+                None => Ok(Credential::default()),
             };
+            let credential = credential
+                .map(|credential| if has_left { Credential::default() } else { credential });
             let credential = credential.map_err(|denial| {
                 // Both in one challenge, as a client steps up only once for a request.
                 let upstream = denial.missing.as_ref().and_then(|_| {
