@@ -116,8 +116,12 @@ async function together(): Promise<void> {
       /Memory limit/,
     ),
   );
-  await step("Ten more such refreshes", async () => {
-    for (let count = 0; count < 10; count++) await all.refresh();
+  await step("Ten more, each with a change", async () => {
+    const text = unpacked(CLOUDFLARE).toString();
+    for (let count = 0; count < 10; count++) {
+      publish(Buffer.from(text.replace('"summary": "', `"summary": "${count}`)));
+      await all.refresh();
+    }
   });
   printTable(["In one isolate, in this order", "ms", "Wasm MB"], steps);
 

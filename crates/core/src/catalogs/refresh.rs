@@ -17,20 +17,21 @@ pub const MAX_REFRESHED_CATALOG_BYTES: usize = 8 << 20;
 const MAX_DESCRIPTION_BYTES: u64 = 32 << 20;
 /// YAML that is cut short still parses, but leaves its references without their targets.
 const NEW_DANGLING_TOLERATED: usize = 3;
-const REWRITE_MS: u64 = KV_LIFETIME_SECONDS / 4 * 1000;
 
 /// After an error, the last good catalog stays.
 pub(crate) async fn refresh(scope: Scope<'_>, source: &Source, url: &Url) -> Result<(), String> {
     let Scope { server, platform } = scope;
     let status = Status::read(platform, source).await.map_err(|error| error.0)?;
-    // KV's own copy, as an isolate that missed it there may have put the deployed one back.
-    let found = match stored(platform, source).await.map_err(|error| error.0)? {
-        Some(catalog) => catalog,
-        None => deployed(platform, source).await?,
+    let is_newest = |held: &Rc<Catalog>| {
+        status.as_ref().is_some_and(|status| status.checksum == held.checksum())
     };
-    // Of two equal ones, the copy that was just read is freed before the compiler needs the room.
-    let held = server.catalogs.held(source, 0).filter(|held| held.checksum() == found.checksum());
-    let mut catalog = held.unwrap_or(Rc::new(found));
+    let mut catalog = match server.catalogs.held(source, 0).filter(is_newest) {
+        Some(held) => held,
+        None => Rc::new(match stored(platform, source).await.map_err(|error| error.0)? {
+            Some(catalog) => catalog,
+            None => deployed(platform, source).await?,
+        }),
+    };
     server.catalogs.hold(platform, source, Rc::clone(&catalog));
     let mut status =
         status.filter(|status| status.checksum == catalog.checksum()).unwrap_or_default();
@@ -40,22 +41,23 @@ pub(crate) async fn refresh(scope: Scope<'_>, source: &Source, url: &Url) -> Res
         Ok(None) => {}
         Ok(Some((built, validators))) => {
             status.validators = validators;
-            catalog = Rc::new(built.catalog);
+            // Keeping the older of two equal ones leaves the compiler's room in one piece.
+            if built.catalog.as_bytes() != catalog.as_bytes() {
+                catalog = Rc::new(built.catalog);
+            }
         }
         Err(cause) => {
             status.error = Some(format!("cannot use {}: {cause}", without_credentials(url)))
         }
     }
-    status.checked_ms = platform.now_ms();
-    if status.checksum != catalog.checksum() || status.checked_ms > status.written_ms + REWRITE_MS {
-        // One value, so that a reader gets the old catalog or the new one.
-        let key = source.catalog_key();
-        platform
-            .write_kv(&key, catalog.as_bytes(), KV_LIFETIME_SECONDS)
-            .await
-            .map_err(|error| error.0)?;
-        (status.checksum, status.written_ms) = (catalog.checksum(), status.checked_ms);
-    }
+    // One value, so that a reader gets the old catalog or the new one. An unchanged one is written
+    // too, as it would expire, and as an isolate that missed it may have put the deployed one back.
+    let key = source.catalog_key();
+    platform
+        .write_kv(&key, catalog.as_bytes(), KV_LIFETIME_SECONDS)
+        .await
+        .map_err(|error| error.0)?;
+    (status.checksum, status.checked_ms) = (catalog.checksum(), platform.now_ms());
     server.catalogs.hold(platform, source, catalog);
     status.write(platform, source).await.map_err(|error| error.0)?;
     server.catalogs.statuses.forget_if(&source.name, |_| true);

@@ -9,11 +9,10 @@ use crate::{Platform, PlatformError};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Status {
-    /// Of the last good catalog, which the next two are about.
+    /// Of the last good catalog, which the validators are about.
     pub checksum: u32,
     pub validators: Validators,
 
-    pub written_ms: u64,
     pub checked_ms: u64,
     pub error: Option<String>,
 }
