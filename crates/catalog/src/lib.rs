@@ -17,3 +17,4 @@ pub use describe::{DescribeOptions, UnknownField};
 pub use graph::{FORMAT_VERSION, FormatError};
 pub use operation::Operation;
 pub use rank::Hit;
+pub use routes::segments;

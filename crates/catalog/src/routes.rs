@@ -6,7 +6,8 @@ use crate::{Catalog, Operation};
 const MAX_COMPARED_SEGMENTS: usize = 16;
 const MAX_COMPARED_SEGMENT_BYTES: usize = 48;
 
-fn segments(path: &str) -> impl Iterator<Item = &str> {
+/// Without the empty ones.
+pub fn segments(path: &str) -> impl Iterator<Item = &str> {
     path.split('/').filter(|segment| !segment.is_empty())
 }
 

@@ -120,7 +120,7 @@ impl Compiler {
         {
             let (text, location) = (include_str!("cloudflare-graphql.json"), parts.root());
             let definition = parse::file(&mut builder, &mut parts, &location, Text::Whole(text))?;
-            let [method, path] = ["post", "/graphql"].map(|text| builder.string(text).into());
+            let [method, path] = ["post", "/graphql"].map(|text| builder.text(text));
             operations.push(builder.array(&[method, path, definition]));
         }
         if operations.len() > rank::MAX_OPERATIONS {

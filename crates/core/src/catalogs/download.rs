@@ -1,6 +1,6 @@
 //! Downloading a description into a small part of its size, as an isolate has no room for it whole.
 
-use std::io::{self, Read, Write};
+use std::io::{Read, Write};
 
 use codemode_catalog::Text;
 use flate2::Compression;
@@ -17,6 +17,8 @@ use crate::{Body, Platform};
 
 const MAX_REDIRECTS: usize = 5;
 const DOWNLOAD_MS: u64 = 120_000;
+pub(super) const TOO_LARGE: &str =
+    "it is too large to compile inside the Worker. Deploy again instead";
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Validators {
@@ -95,17 +97,13 @@ async fn pack(mut body: Body, is_packed: bool, max_bytes: u64) -> Result<Vec<u8>
         let chunk = chunk.map_err(|cause| format!("the download broke off: {cause}"))?;
         received += chunk.len() as u64;
         if received > max_bytes {
-            return Err(too_large().to_string());
+            return Err(TOO_LARGE.into());
         }
         writer.write_all(&chunk).map_err(|error| error.to_string())?;
     }
     drop(writer);
     gzip.shrink_to_fit();
     Ok(gzip)
-}
-
-pub(super) fn too_large() -> io::Error {
-    io::Error::other("it is too large to compile inside the Worker. Deploy again instead")
 }
 
 impl Download {
@@ -117,7 +115,7 @@ impl Download {
     ) -> Result<T, String> {
         let mut text = MultiGzDecoder::new(&self.gzip[..]).take(*bytes_left + 1);
         let outcome = read(Text::Stream(&mut text)).map_err(|error| error.to_string());
-        *bytes_left = text.limit().checked_sub(1).ok_or_else(|| too_large().to_string())?;
+        *bytes_left = text.limit().checked_sub(1).ok_or(TOO_LARGE)?;
         outcome
     }
 }

@@ -57,6 +57,11 @@ impl Catalogs {
         (now_ms < until_ms).then_some(catalog)
     }
 
+    /// What this isolate has, however old.
+    fn last(&self, source: &Source) -> Option<Rc<Catalog>> {
+        self.held.borrow().get(&source.name).map(|(catalog, _)| Rc::clone(catalog))
+    }
+
     fn hold(&self, platform: &dyn Platform, source: &Source, catalog: Rc<Catalog>) {
         let until_ms =
             if source.refresh_from.is_some() { platform.now_ms() + RECHECK_MS } else { u64::MAX };
@@ -75,7 +80,7 @@ impl Catalogs {
             (loaded.map_err(|cause| Unavailable { source_name: source.name.clone(), cause }), 0)
         };
         self.loading.get(platform, source.name.clone(), load).await?;
-        Ok(self.held(source, 0).expect("it has been loaded"))
+        Ok(self.last(source).expect("it has been loaded"))
     }
 
     async fn newest(
@@ -83,7 +88,7 @@ impl Catalogs {
         platform: &dyn Platform,
         source: &Source,
     ) -> Result<Rc<Catalog>, String> {
-        let old = self.held(source, 0);
+        let old = self.last(source);
         if let Some(old) = &old {
             let status = Status::read(platform, source).await.ok().flatten();
             if status.is_none_or(|status| status.checksum == old.checksum()) {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use codemode_catalog::{Catalog, Compiler};
 use url::Url;
 
-use super::download::{Validators, download, too_large};
+use super::download::{TOO_LARGE, Validators, download};
 use super::{
     Built, KV_LIFETIME_SECONDS, Status, build_catalog, deployed, stored, without_credentials,
 };
@@ -25,7 +25,7 @@ pub(crate) async fn refresh(scope: Scope<'_>, source: &Source, url: &Url) -> Res
     let is_newest = |held: &Rc<Catalog>| {
         status.as_ref().is_some_and(|status| status.checksum == held.checksum())
     };
-    let mut catalog = match server.catalogs.held(source, 0).filter(is_newest) {
+    let mut catalog = match server.catalogs.last(source).filter(is_newest) {
         Some(held) => held,
         None => Rc::new(match stored(platform, source).await.map_err(|error| error.0)? {
             Some(catalog) => catalog,
@@ -99,9 +99,7 @@ async fn fetch(
     let advice = "If that is right, deploy again";
     match failed_part {
         Some(cause) if new_dangling > 0 => Err(cause),
-        _ if built.catalog.as_bytes().len() > MAX_REFRESHED_CATALOG_BYTES => {
-            Err(too_large().to_string())
-        }
+        _ if built.catalog.as_bytes().len() > MAX_REFRESHED_CATALOG_BYTES => Err(TOO_LARGE.into()),
         _ if 3 * after < 2 * before => {
             Err(format!("it has {after} operations, and had {before}. {advice}"))
         }

@@ -12,7 +12,6 @@ pub(super) struct Status {
     /// Of the last good catalog, which the validators are about.
     pub checksum: u32,
     pub validators: Validators,
-
     pub checked_ms: u64,
     pub error: Option<String>,
 }

@@ -2,6 +2,7 @@
 
 use std::cell::LazyCell;
 
+use codemode_catalog::segments;
 use http::Method;
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
@@ -130,10 +131,6 @@ fn readings(path: &str) -> [Vec<String>; 2] {
         segments(path).map(decoded).collect(),
         segments(&decoded(path).replace('\\', "/")).map(str::to_owned).collect(),
     ]
-}
-
-fn segments(path: &str) -> impl Iterator<Item = &str> {
-    path.split('/').filter(|segment| !segment.is_empty())
 }
 
 fn fits<'a>(

@@ -12,7 +12,7 @@ use super::metadata::{self, RESOURCE_METADATA, SERVER_METADATA};
 use super::{pages, paths};
 use crate::Body;
 use crate::access::{Consent, Person, Refusal, Secret};
-use crate::config::is_loopback;
+use crate::config::is_cleartext;
 use crate::memo::Memo;
 use crate::server::Scope;
 use crate::web::{self, Response, WithHeader, origin_of};
@@ -87,8 +87,7 @@ async fn ask_authority(scope: Scope<'_>, request: Request<&[u8]>) -> Result<Resp
 }
 
 async fn pass_on(scope: Scope<'_>, head: request::Parts, body: Body) -> Result<Response> {
-    let is_secure = Url::parse(&origin_of(&head.uri))
-        .is_ok_and(|url| url.scheme() == "https" || is_loopback(&url));
+    let is_secure = Url::parse(&origin_of(&head.uri)).is_ok_and(|url| !is_cleartext(&url));
     if !is_secure {
         return Err(Code::InvalidRequest.because("Signing in needs HTTPS."));
     }
