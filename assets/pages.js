@@ -1,4 +1,4 @@
-// Conveniences for the consent page, which also works without them.
+// Conveniences for the consent page and the landing page, which also work without them.
 
 const filter = /** @type {HTMLInputElement | null} */ (document.querySelector("#scope-filter"));
 const scopes = /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll(".scopes label"));
@@ -33,3 +33,15 @@ document.querySelector("form[action='/authorize']")?.addEventListener("submit", 
   if (event.timeStamp - submittedAt < 2000) event.preventDefault();
   else submittedAt = event.timeStamp;
 });
+
+for (const snippet of document.querySelectorAll(".snippet")) {
+  const text = snippet.textContent;
+  const button = snippet.appendChild(
+    Object.assign(document.createElement("button"), { textContent: "Copy" }),
+  );
+  button.addEventListener("click", async () => {
+    await navigator.clipboard.writeText(text);
+    button.textContent = "Copied";
+    setTimeout(() => (button.textContent = "Copy"), 2000);
+  });
+}

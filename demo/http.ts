@@ -3,6 +3,7 @@ import { once } from "node:events";
 import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
+import { pipeline } from "node:stream/promises";
 
 export type Handler = (request: Request) => Promise<Response>;
 
@@ -17,9 +18,14 @@ export function nodeHandler(handle: Handler) {
         body: body.length > 0 ? body : undefined,
       });
       const response = await handle(request);
-      const bytes = Buffer.from(await response.arrayBuffer());
       outgoing.statusCode = response.status;
-      outgoing.setHeaders(response.headers).end(bytes);
+      outgoing.setHeaders(response.headers);
+      if (/event-stream|ndjson/.test(response.headers.get("content-type") ?? "")) {
+        outgoing.flushHeaders();
+        await pipeline(response.body ?? [], outgoing);
+      } else {
+        outgoing.end(Buffer.from(await response.arrayBuffer()));
+      }
     } catch {
       outgoing.destroy();
     }

@@ -298,6 +298,10 @@ test("KV is filled from the private asset, is read from then on, and is mended i
 
   await (await stored(() => true)).kv.delete(key);
   await worker.served.restart();
-  await worker.failure("search", "spec", /catalog of `cloudflare` cannot be loaded/);
+  await worker.failure(
+    "search",
+    "spec",
+    /`cloudflare` is not available: its catalog cannot be loaded/,
+  );
   assert.equal((await fetch(new URL("/health", worker.served.url))).status, 503);
 });

@@ -3,9 +3,11 @@ import assert from "node:assert/strict";
 import { globSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, describe, test } from "node:test";
+import { Ajv2020 } from "ajv/dist/2020.js";
 import { encode } from "gpt-tokenizer/encoding/o200k_base";
 import { NEEDS_SPECS, readCases, realSources, unpackSpec } from "./support/inputs.ts";
-import { TestWorker, UNTHROTTLED, source } from "./support/worker.ts";
+import { saveModule, typeCheck } from "./support/module.ts";
+import { KEY, TestWorker, UNTHROTTLED, source } from "./support/worker.ts";
 
 /** Describes and prints every operation, and returns how many there are. */
 async function exercise(worker: TestWorker, name: string): Promise<number> {
@@ -39,6 +41,41 @@ describe("real descriptions", NEEDS_SPECS, async () => {
       assert.equal(await exercise(worker, name), operations);
     });
   }
+
+  test("the typed module of all of them passes `tsc --strict`", async () => {
+    await typeCheck([await saveModule(worker)]);
+  });
+
+  test("without Code Mode each is a tool with a valid schema", async () => {
+    const ajv = new Ajv2020({ strict: false });
+    let [count, cursor] = [0, undefined];
+    do {
+      const body = JSON.stringify({
+        jsonrpc: "2.0",
+        id: 1,
+        method: "tools/list",
+        params: { cursor },
+      });
+      const response = await fetch(`${worker.mcp}?codemode=false`, {
+        method: "POST",
+        body,
+        headers: { authorization: `Bearer ${KEY}` },
+      });
+      const { result } = (await response.json()) as any;
+      for (const { name, inputSchema } of result.tools) {
+        assert.ok(
+          /^[\w.]{1,128}$/.test(name) && ajv.validateSchema(inputSchema),
+          `${name}: ${ajv.errorsText()}`,
+        );
+      }
+      [count, cursor] = [count + result.tools.length, result.nextCursor];
+    } while (cursor);
+    // The one more is Cloudflare's GraphQL endpoint.
+    assert.equal(
+      count,
+      sources.reduce((sum, [, [, operations]]) => sum + operations, 1),
+    );
+  });
 
   test("the tool list stays small", async (t) => {
     const { result } = await (
@@ -93,6 +130,7 @@ describe("real descriptions", NEEDS_SPECS, async () => {
       UNTHROTTLED + mains.map((path, index) => source(`s${index}`, path)).join(""),
     );
     t.after(() => examples.stop());
+    await typeCheck([await saveModule(examples)]);
     for (const [index, path] of mains.entries()) {
       const { paths = {} } = JSON.parse(readFileSync(path.replaceAll("yaml", "json"), "utf8"));
       const methods = Object.values<object>(paths)

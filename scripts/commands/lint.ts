@@ -6,6 +6,8 @@ const WASM_CRATES = [
   "codemode-worker",
   "-p",
   "codemode-engine",
+  "-p",
+  "notes-worker",
   "--target",
   "wasm32-unknown-unknown",
 ];
@@ -14,7 +16,7 @@ try {
   await run("cargo", ["fmt", "--all", "--check"]);
   await run("prettier", ["--check", "--log-level=warn", "."]);
   await run("oxlint", ["--deny-warnings"]);
-  for (const project of [".", "src", "assets", "crates/engine/js"])
+  for (const project of [".", "assets", "crates/sdk", "crates/engine/js"])
     await run("tsc", ["--project", project]);
   for (const targets of [["--workspace", "--all-targets"], WASM_CRATES]) {
     await run("cargo", ["clippy", "--locked", ...targets, "--", "--deny", "warnings"]);

@@ -1,39 +1,37 @@
 // Serves the Worker on loopback.
-import { createHash, randomBytes } from "node:crypto";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { parseEnv } from "node:util";
+import { createHash } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { startDemo } from "../../demo/start.ts";
-import { buildSite, fromUsersFolder, printProgress, temporaryFolder } from "../lib/build.ts";
+import {
+  type Needs,
+  buildSite,
+  checkConfig,
+  fromUsersFolder,
+  printProgress,
+  temporaryFolder,
+} from "../lib/build.ts";
 import { readOptions } from "../lib/options.ts";
 import { ROOT, UserError, reportFailure } from "../lib/process.js";
+import { type Secrets, accessKeyIn, availableSecrets, newKey } from "../lib/secrets.ts";
 import { serve } from "../lib/serve.ts";
 
-const MIN_KEY_CHARACTERS = 32;
-
-/** The environment comes first, then `.dev.vars` beside the configuration, then the checkout's. */
-function availableSecrets(config: string): Record<string, string | undefined> {
-  const files = [ROOT, dirname(config)]
-    .map((folder) => join(folder, ".dev.vars"))
-    .filter(existsSync);
-  const fromFiles = files.map((file) => parseEnv(new TextDecoder().decode(readFileSync(file))));
-  return Object.assign({}, ...fromFiles, process.env);
-}
-
-/** Only the secrets that the configuration names reach the Worker. */
-function secretsFor(
-  site: string,
-  available: Record<string, string | undefined>,
-): Record<string, string> {
-  const names: string[] = JSON.parse(readFileSync(join(site, "secrets.json"), "utf8"));
+/** Only the secrets that the configuration needs reach the Worker. */
+function secretsFor(needs: Needs, available: Secrets, state: string): Record<string, string> {
   const secrets: Record<string, string> = {};
-  for (const name of names) {
+  for (const name of needs.named) {
     const value = available[name];
     if (value) secrets[name] = value;
     else
       console.error(
         `warning: what needs the secret ${name} will fail until it is in the environment or .dev.vars`,
       );
+  }
+  for (const name of needs.generated) {
+    const path = join(state, name);
+    mkdirSync(state, { recursive: true });
+    if (!existsSync(path)) writeFileSync(path, newKey(), { mode: 0o600 });
+    secrets[name] = available[name] ?? readFileSync(path, "utf8");
   }
   return secrets;
 }
@@ -72,24 +70,24 @@ async function start(): Promise<void> {
       ? fromUsersFolder(values.config!)
       : configFor(values.openapi, site));
   const available = { ...availableSecrets(config), ...demo?.secrets };
-  const key = available.ACCESS_KEY?.trim() || randomBytes(24).toString("hex");
-  if (key.length < MIN_KEY_CHARACTERS) {
-    throw new UserError(`ACCESS_KEY must have at least ${MIN_KEY_CHARACTERS} characters`);
-  }
-
+  const key = accessKeyIn(available) ?? newKey();
+  const needs = await checkConfig(config);
   await buildSite(config, site, printProgress);
   const port = Number(values.port);
   const resourcePersistencePath = stateFolder(demo ? "demo" : (values.openapi ?? config), port);
+  const secrets = secretsFor(needs, available, resourcePersistencePath ?? site);
   const { url } = await serve(
     site,
-    { ...secretsFor(site, available), ACCESS_KEY: key },
+    { ...secrets, ACCESS_KEY: key },
     { port, resourcePersistencePath },
   );
   if (demo)
     console.log(
       "\nServing the DEMO API: made-up data in memory, not Cloudflare. For real sources, use --config or --openapi.",
     );
-  console.log(`\n  MCP URL:     ${new URL("/mcp", url)}\n  Bearer key:  ${key}\n`);
+  console.log(
+    `\n  MCP URL:     ${new URL("/mcp", url)}\n  Bearer key:  ${key}\n  Playground:  ${new URL("/playground", url)}\n`,
+  );
 }
 
 // An orderly exit stops workerd and removes the temporary folder.

@@ -1,6 +1,6 @@
 // npm test -- [FILE...]
 import { ensureChromium } from "../lib/browser.ts";
-import { buildWorker } from "../lib/build.ts";
+import { buildExample, buildWorker } from "../lib/build.ts";
 import { reportFailure, run } from "../lib/process.js";
 
 const files = process.argv.slice(2);
@@ -13,6 +13,7 @@ const offline = {
 try {
   await buildWorker();
   process.env.CHROMIUM = await ensureChromium();
+  if (files.length === 0 || files.some((file) => file.includes("functions"))) await buildExample();
   if (files.length === 0)
     await run("cargo", ["test", "--locked", "--workspace", "--exclude", "codemode-worker"]);
   const patterns = files.length > 0 ? files : ["tests/*.test.ts"];

@@ -1,15 +1,7 @@
 // Building the Worker, which is the same for every configuration, and a site, which is for one.
 import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
-import {
-  copyFileSync,
-  globSync,
-  mkdirSync,
-  mkdtempSync,
-  readFileSync,
-  rmSync,
-  statSync,
-} from "node:fs";
+import { copyFileSync, globSync, mkdtempSync, readFileSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { promisify } from "node:util";
@@ -19,18 +11,31 @@ import { CACHE } from "./toolchain.js";
 
 const BUILD = join(ROOT, "build");
 const TOOL = join(BUILD, "codemode-build");
-const WASM = "wasm32-unknown-unknown";
-const SOURCES = ["Cargo.*", ".cargo/*", "src/**", "crates/*/*", "crates/*/{src,js,templates}/**"];
+const SOURCES = [
+  "Cargo.*",
+  ".cargo/*",
+  "{src,assets}/**",
+  "crates/*/*",
+  "examples/notes-worker/{Cargo.toml,src/*}",
+  "crates/*/{src,js,runtime,site,templates}/**",
+];
 
-/** A site's modules, the main one first. */
-export const MODULES = [
-  { type: "ESModule", name: "entry.js", from: "src/entry" },
-  { type: "ESModule", name: "bundle.js", from: "src/entry" },
-  { type: "ESModule", name: "index.js", from: "build/worker" },
-  { type: "CompiledWasm", name: "index_bg.wasm", from: "build/worker" },
-  { type: "CompiledWasm", name: "engine.wasm", from: "build" },
-  { type: "Text", name: "manifest.txt" },
-] as const;
+/** The example of a Worker that uses the library. */
+export const EXAMPLE = {
+  folder: join(ROOT, "examples", "notes-worker"),
+  worker: join(BUILD, "notes-worker"),
+};
+
+/** The secrets that a configuration needs, and whom it lets in. */
+export interface Needs {
+  named: string[];
+  /** Those that are only ever random. */
+  generated: string[];
+  /** Whether anyone but the access key's holder is admitted. */
+  admitsOthers: boolean;
+  /** Whether a source takes each caller's own credential, which the access key is not. */
+  actsAsCaller: boolean;
+}
 
 function sourceHash(): string {
   const hash = createHash("sha256");
@@ -73,74 +78,75 @@ async function cargoTool(crate: string, binary: string, library: string): Promis
   return join(root, "bin", binary);
 }
 
-export async function buildWorker(): Promise<void> {
-  await once(join(BUILD, "stamp"), sourceHash(), async () => {
-    const workerBuild = await cargoTool("worker-build", "worker-build", "worker");
-    const wasmBindgen = await cargoTool("wasm-bindgen-cli", "wasm-bindgen", "wasm-bindgen");
-    console.error("Building the Worker. The first build takes some minutes.");
-    const metadata = output("cargo", ["metadata", "--no-deps", "--format-version=1"]);
-    const target: string = JSON.parse(metadata ?? "{}").target_directory;
+/** The environment in which `worker-build` downloads nothing, with its path in `WORKER_BUILD`. */
+export async function workerBuildTools(): Promise<Record<string, string>> {
+  return {
+    WORKER_BUILD: await cargoTool("worker-build", "worker-build", "worker"),
+    WASM_BINDGEN_BIN: await cargoTool("wasm-bindgen-cli", "wasm-bindgen", "wasm-bindgen"),
+    ESBUILD_BIN: join(ROOT, "node_modules", ".bin", "esbuild"),
+  };
+}
 
+/** Builds the Worker whose `Cargo.toml` is in `folder`. */
+async function buildWasm(folder: string, name: string, out: string): Promise<void> {
+  const tools = await workerBuildTools();
+  // wasm-opt made no call faster.
+  await run(
+    tools.WORKER_BUILD,
+    ["--release", "--no-opt", "--out-dir", out, folder, "--", "--locked", "-p", name],
+    tools,
+  );
+}
+
+const buildTool = (): Promise<void> =>
+  once(join(BUILD, "tool.stamp"), sourceHash(), async () => {
+    console.error("Building. The first build takes some minutes.");
     await run("cargo", ["build", "--release", "--locked", "-p", "codemode-build"]);
+    const metadata = output("cargo", ["metadata", "--no-deps", "--format-version=1"]);
     rmSync(TOOL, { force: true });
-    copyFileSync(join(target, "release", basename(TOOL)), TOOL);
-    await run("cargo", [
-      "build",
-      "--release",
-      "--locked",
-      "-p",
-      "codemode-engine",
-      "--target",
-      WASM,
-    ]);
-    await run(TOOL, [
-      "meter",
-      join(target, WASM, "release", "codemode_engine.wasm"),
-      join(BUILD, "engine.wasm"),
-    ]);
-    // wasm-opt made no call faster. With these two paths, worker-build downloads nothing.
-    await run(
-      workerBuild,
-      [
-        "--release",
-        "--no-opt",
-        "--out-dir",
-        "build/worker",
-        ".",
-        "--",
-        "--locked",
-        "-p",
-        "codemode-worker",
-      ],
-      {
-        WASM_BINDGEN_BIN: wasmBindgen,
-        ESBUILD_BIN: join(ROOT, "node_modules", ".bin", "esbuild"),
-      },
-    );
+    copyFileSync(join(JSON.parse(metadata!).target_directory, "release", basename(TOOL)), TOOL);
   });
+
+export async function buildWorker(): Promise<void> {
+  await buildTool();
+  await once(join(BUILD, "stamp"), sourceHash(), async () => {
+    await run(TOOL, ["engine", join(BUILD, "engine.wasm")]);
+    await buildWasm(".", "codemode-worker", join(BUILD, "worker"));
+  });
+}
+
+export const buildExample = (): Promise<void> =>
+  once(`${EXAMPLE.worker}.stamp`, sourceHash(), () =>
+    buildWasm(EXAMPLE.folder, "notes-worker", EXAMPLE.worker),
+  );
+
+async function tool(args: string[], onProgress = (_text: string) => {}): Promise<string> {
+  const running = promisify(execFile)(TOOL, args);
+  running.child.stdout!.on("data", onProgress);
+  const { stdout } = await running.catch((error: { stderr?: string; message: string }) => {
+    throw new UserError(error.stderr?.trim() || error.message);
+  });
+  return stdout;
+}
+
+/** Reads no description, and needs only the first part of the build. */
+export async function checkConfig(config: string): Promise<Needs> {
+  await buildTool();
+  return JSON.parse(await tool(["check", config]));
 }
 
 /** Fills `site` with all that is deployed for a configuration. */
 export async function buildSite(
   config: string,
   site: string,
-  onProgress = (_text: string) => {},
+  onProgress?: (text: string) => void,
+  worker = join(BUILD, "worker"),
 ): Promise<void> {
   await buildWorker();
-  // Emptied and not removed, because `wrangler dev` watches it.
-  for (const stale of globSync(join(site, "assets", "*"))) rmSync(stale);
-  mkdirSync(site, { recursive: true });
-  const compiling = promisify(execFile)(TOOL, ["site", config, site]);
-  compiling.child.stdout!.on("data", onProgress);
-  await compiling.catch((error: { stderr?: string; message: string }) => {
-    throw new UserError(error.stderr?.trim() || error.message);
-  });
-  for (const asset of globSync(join(ROOT, "assets", "*.{css,js,svg}")))
-    copyFileSync(asset, join(site, "assets", basename(asset)));
-  for (const module of MODULES) {
-    if ("from" in module)
-      copyFileSync(join(ROOT, module.from, module.name), join(site, module.name));
-  }
+  await tool(
+    ["site", config, site, "--worker", worker, "--engine", join(BUILD, "engine.wasm")],
+    onProgress,
+  );
 }
 
 const temporaryFolders: string[] = [];

@@ -1,8 +1,17 @@
 // Serving a built site in Miniflare, with the bindings of `wrangler.toml`.
 import { join } from "node:path";
 import { Miniflare, type V4MiniflareOptions, convertV4MiniflareOptions } from "miniflare";
-import { MODULES } from "./build.ts";
 import { ROOT, UserError } from "./process.js";
+
+/** A site's modules, the main one first. */
+const MODULES = [
+  { type: "ESModule", name: "entry.js" },
+  { type: "ESModule", name: "bundle.js" },
+  { type: "ESModule", name: "index.js" },
+  { type: "CompiledWasm", name: "index_bg.wasm" },
+  { type: "CompiledWasm", name: "engine.wasm" },
+  { type: "Text", name: "manifest.txt" },
+] as const;
 
 export interface Served {
   url: URL;
@@ -16,14 +25,22 @@ export interface ServeOptions {
   port?: number;
   /** Where KV and the Durable Object keep their data. The default lasts until it stops. */
   resourcePersistencePath?: string;
+  /** Another Worker's, in place of this one's. */
+  wranglerConfig?: string;
+  /** Takes what the Worker logs, which otherwise goes to the console. */
+  handleStructuredLogs?: (log: { level: string; message: string }) => void;
   /** Answers the Worker's own requests. */
   outboundService?: (request: any) => Promise<any>;
 }
 
-async function optionsFor(site: string, secrets: Record<string, string>, more: ServeOptions) {
+async function optionsFor(
+  site: string,
+  secrets: Record<string, string>,
+  { wranglerConfig = join(ROOT, "wrangler.toml"), ...more }: ServeOptions,
+) {
   process.env.WRANGLER_SEND_METRICS ??= "false";
   const wrangler = await import("wrangler");
-  const config = wrangler.unstable_readConfig({ config: join(ROOT, "wrangler.toml") });
+  const config = wrangler.unstable_readConfig({ config: wranglerConfig });
   const assets = { ...config.assets, directory: join(site, "assets") };
   const { workerOptions } = wrangler.unstable_getMiniflareWorkerOptions({ ...config, assets });
   const options: V4MiniflareOptions = {

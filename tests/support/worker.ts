@@ -19,6 +19,8 @@ export interface Outcome {
   text: string;
   /** The second block, or the empty string. */
   notes: string;
+  /** The blocks that are not text. */
+  media?: { type: string; data: string; mimeType: string }[];
 }
 
 export interface CallOptions {
@@ -60,7 +62,11 @@ export class TestWorker {
   readonly served: Served;
   readonly mcp: URL;
 
-  constructor(served: Served) {
+  /** Each line that it has logged. */
+  readonly logs: string[];
+
+  constructor(served: Served, logs: string[] = []) {
+    this.logs = logs;
     this.served = served;
     this.mcp = new URL("/mcp", served.url);
   }
@@ -70,16 +76,19 @@ export class TestWorker {
     secrets: Record<string, string> = {},
     options?: ServeOptions,
   ): Promise<TestWorker> {
+    const logs: string[] = [];
     return new TestWorker(
       await serve(
         await siteFor(config),
         {
           ACCESS_KEY: KEY,
           API_TOKEN: OPERATOR_TOKEN,
+          CONNECTIONS_KEY: "seals-the-connections-0123456789abcdef",
           ...secrets,
         },
-        options,
+        { handleStructuredLogs: ({ message }) => void logs.push(message), ...options },
       ),
+      logs,
     );
   }
 
@@ -121,7 +130,13 @@ export class TestWorker {
     const body = await response.text();
     assert.equal(response.status, 200, body);
     const { content, isError } = JSON.parse(body).result;
-    return { isError, text: content[0].text, notes: content[1]?.text ?? "" };
+    const media = content.filter(({ type }: any) => type !== "text");
+    return {
+      isError,
+      text: content[0].text,
+      notes: content[1]?.text ?? "",
+      ...(media.length > 0 && { media }),
+    };
   }
 
   /** The JSON that a program returns. */

@@ -1,6 +1,7 @@
-//! The parts of the build that are Rust. `scripts/` runs it.
+//! The build tool. `scripts/` runs it, as does the build of a Worker that uses `codemode-sdk`.
 
 mod description;
+mod engine;
 mod meter;
 mod site;
 mod source;
@@ -13,16 +14,30 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(about)]
 enum Command {
-    /// Checks a configuration, and writes its manifest and compiled catalogs into a folder
-    Site { config: PathBuf, out: PathBuf },
-    /// Makes the engine module count its own work
-    Meter { engine: PathBuf, out: PathBuf },
+    /// Builds the engine module of the codemode-sdk that this folder's project depends on
+    Engine { out: PathBuf },
+    /// Checks a configuration, compiles its catalogs, and fills a folder with all that is deployed
+    Site {
+        config: PathBuf,
+        out: PathBuf,
+        /// What worker-build has made
+        #[arg(long, default_value = "build/worker")]
+        worker: PathBuf,
+        /// What `engine` has made
+        #[arg(long, default_value = "build/engine.wasm")]
+        engine: PathBuf,
+    },
+    /// Checks a configuration alone, and prints the names of the secrets that it needs
+    Check { config: PathBuf },
 }
 
 fn main() -> ExitCode {
     let result = match Command::parse() {
-        Command::Site { config, out } => site::write(&config, &out),
-        Command::Meter { engine, out } => meter::meter(&engine, &out),
+        Command::Engine { out } => engine::build(&out),
+        Command::Site { config, out, worker, engine } => {
+            site::write(&config, &out, &worker, &engine)
+        }
+        Command::Check { config } => site::check(&config),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

@@ -5,73 +5,70 @@ use std::time::SystemTime;
 
 use anyhow::{Error, Result, bail, ensure};
 use codemode_catalog::Catalog;
-use codemode_core::config::{
-    Auth, Deployed, Limits, Plan, Rules, Servers, Source, SourceConfig, is_cleartext,
-};
-use codemode_core::{Built, MAX_REFRESHED_CATALOG_BYTES, build_catalog};
+use codemode_core::config::{Deployed, Limits, Plan, Servers, Source, SourceConfig, is_cleartext};
+use codemode_core::{Built, MAX_REFRESHED_CATALOG_BYTES, build_catalog, without_credentials};
 use sha2::{Digest, Sha256};
 
 use crate::description::{self, Reader};
 
 const MAX_WARNINGS: usize = 20;
 
-pub fn build(
-    name: &str,
-    config: SourceConfig,
+/// Changes with the source's configuration and with `content`, so that no deployment reads an older one's.
+fn deployment_id(source: &Source, content: &[u8]) -> Result<String> {
+    // Deploying must also replace what a refresh has stored, even with an unchanged description.
+    let built_at = source.refresh_from.as_ref().map(|_| SystemTime::now());
+    let hash = Sha256::new_with_prefix(serde_json::to_vec(&(source, built_at))?)
+        .chain_update(content)
+        .finalize();
+    Ok(format!("{hash:.24x}"))
+}
+
+/// Its tools are not known until the Worker runs.
+pub fn with_tools(source: &mut Source) -> Result<()> {
+    source.deployed.id = deployment_id(source, env!("CARGO_PKG_VERSION").as_bytes())?;
+    match source.mcp() {
+        Some(server) => {
+            println!("{}: the MCP server at {}", source.name, without_credentials(&server.url))
+        }
+        None => println!("{}: the Worker's own functions", source.name),
+    }
+    Ok(())
+}
+
+/// Fills in what `source` takes from its description, which is at `given`.
+pub fn compile(
+    source: &mut Source,
+    config: &SourceConfig,
+    given: &str,
     folder: &Path,
     plan: Plan,
     limits: &Limits,
-) -> Result<(Source, Catalog)> {
+) -> Result<Catalog> {
+    let name = source.name.clone();
     let report = |line: &str| println!("{name}: {line}");
-    let location = description::locate(&config.openapi, folder)?;
+    let location = description::locate(given, folder)?;
     let is_remote = description::is_remote(&location);
     report(&format!(
         "{} {}",
         if is_remote { "downloading" } else { "reading" },
-        description::shown(&config.openapi)
+        description::shown(given)
     ));
     let compiler = Reader::new(limits.description_bytes, &report).read_all(&location)?;
-
     let found = compiler.location();
-
-    let SourceConfig {
-        profile,
-        auth,
-        headers,
-        allow,
-        allow_read,
-        read_only,
-        only,
-        deny,
-        reads,
-        writes,
-        ..
-    } = config;
-    let rules = Rules { read_only, only, deny, reads, writes };
-    let mut source = Source {
-        name: name.into(),
-        profile,
-        auth,
-        headers,
-        allow,
-        allow_read,
-        rules,
-        ..Source::default()
-    };
     let Built { catalog, warnings, idle_rules } =
-        build_catalog(&source, compiler).map_err(Error::msg)?;
+        build_catalog(source, compiler).map_err(Error::msg)?;
     warnings.iter().take(MAX_WARNINGS).for_each(|warning| report(&format!("warning: {warning}")));
     if warnings.len() > MAX_WARNINGS {
         report(&format!("warning: and {} more", warnings.len() - MAX_WARNINGS));
     }
 
     check_variables(config.server_variables.keys(), config.base_url.is_some(), &catalog)?;
-    source.servers = match config.base_url {
+    source.servers = match config.base_url.clone() {
         Some(base_url) => Servers::configured(base_url),
         None => Servers::described(&catalog, &found, &config.server_variables),
     };
-    check_servers(&source)?;
-    check_rules(&source, &catalog)?;
+    check_servers(source)?;
+    check_rules(source, &catalog)?;
     for rule in idle_rules {
         report(&format!("warning: the rule {rule:?} matches no operation. Is it mistyped?"));
     }
@@ -87,20 +84,14 @@ pub fn build(
     } else if config.refresh == Some(true) {
         report("warning: only a URL is refreshed, and only with plan = \"paid\"");
     }
-    // Deploying must also replace what a refresh has stored, even with an unchanged description.
-    let built_at = source.refresh_from.as_ref().map(|_| SystemTime::now());
-    let hash = Sha256::new_with_prefix(serde_json::to_vec(&(&source, built_at))?)
-        .chain_update(catalog.as_bytes())
-        .finalize();
-    let id = hash[..12].iter().map(|byte| format!("{byte:02x}")).collect();
     source.deployed = Deployed {
-        id,
+        id: deployment_id(source, catalog.as_bytes())?,
         bytes,
         operations: catalog.operation_count(),
         dangling_references: warnings.len(),
     };
-    summarise(&source, &catalog, report);
-    Ok((source, catalog))
+    summarise(source, &catalog, report);
+    Ok(catalog)
 }
 
 /// A mistyped name would leave the default, which is often the live server.
@@ -134,9 +125,6 @@ fn check_servers(source: &Source) -> Result<()> {
             "a credential would go unencrypted to {}. Set `base_url` to an https:// URL",
             server.as_str()
         );
-    }
-    if let Some(Auth::ClientCredentials(client)) = &source.auth {
-        ensure!(!is_cleartext(&client.token_url), "the secret would go unencrypted to `token_url`");
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! A compiled catalog. Its graph's root is `{document, operations, terms, without_get}`.
+//! A compiled catalog. Its graph's root is `{document, operations, names, terms, without_get}`.
 
 use std::cell::OnceCell;
 
@@ -6,10 +6,12 @@ use rustc_hash::FxHashMap;
 
 use crate::graph::{self, FormatError, Node, StringId, Value};
 use crate::operation::Operation;
+use crate::routes::RouteTree;
 
 pub struct Catalog {
     bytes: Vec<u8>,
     schema_names: OnceCell<FxHashMap<Node, StringId>>,
+    route_tree: OnceCell<RouteTree>,
 }
 
 /// The resolved document in a catalog's bytes, for a reader whose host has verified them.
@@ -20,7 +22,7 @@ pub fn document_of(bytes: &[u8]) -> Result<Value<'_>, FormatError> {
 impl Catalog {
     pub fn open(bytes: Vec<u8>) -> Result<Self, FormatError> {
         graph::open(&bytes)?;
-        Ok(Self { bytes, schema_names: OnceCell::new() })
+        Ok(Self { bytes, schema_names: OnceCell::new(), route_tree: OnceCell::new() })
     }
 
     pub fn as_bytes(&self) -> &[u8] {
@@ -41,19 +43,31 @@ impl Catalog {
         self.root().at("document")
     }
 
-    /// How many the document has.
+    /// How many operations or tools the document has.
     pub fn operation_count(&self) -> usize {
-        self.document().at("paths").children().flat_map(Value::children).count()
+        match self.document().get("paths") {
+            Some(paths) => paths.children().flat_map(Value::children).count(),
+            None => self.operations().count(),
+        }
     }
 
-    /// The document's, and any that its profile adds.
+    /// The document's, and any that its profile adds. Or else the tools.
     pub fn operations(&self) -> impl Iterator<Item = Operation<'_>> {
         self.root().at("operations").items().filter_map(Operation::from_row)
+    }
+
+    /// An operation by its identifier, or a tool by that or by its own name.
+    pub fn member(&self, name: &str) -> Option<Operation<'_>> {
+        Operation::from_row(self.root().at("names").get(name)?)
     }
 
     /// The paths without parameters for which no GET is described, hidden ones too.
     pub fn paths_without_get(&self) -> impl Iterator<Item = &str> {
         self.root().at("without_get").items().filter_map(Value::as_str)
+    }
+
+    pub(crate) fn route_tree(&self) -> &RouteTree {
+        self.route_tree.get_or_init(|| RouteTree::of(self))
     }
 
     /// The name under `components.schemas` of a schema that equals this one.

@@ -1,5 +1,9 @@
 //! Finding the operation that a concrete path means, or comes closest to.
 
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
 use crate::{Catalog, Operation};
 
 /// Bounds the work of comparing a path with every route.
@@ -9,6 +13,43 @@ const MAX_COMPARED_SEGMENT_BYTES: usize = 48;
 /// Without the empty ones.
 pub fn segments(path: &str) -> impl Iterator<Item = &str> {
     path.split('/').filter(|segment| !segment.is_empty())
+}
+
+/// The templates, segment by segment. Each node is a hash of the way to it, in which all segments
+/// with a parameter count as one. A collision only adds a candidate.
+#[derive(Default)]
+pub(crate) struct RouteTree(FxHashMap<u64, Vec<usize>>);
+
+impl RouteTree {
+    fn child(parent: u64, literal: Option<&str>) -> u64 {
+        FxBuildHasher.hash_one((parent, literal))
+    }
+
+    pub fn of(catalog: &Catalog) -> Self {
+        let mut tree = Self::default();
+        for (position, operation) in catalog.operations().enumerate() {
+            let leaf = segments(operation.path).fold(0, |parent, segment| {
+                tree.0.entry(parent).or_default();
+                Self::child(parent, Some(segment).filter(|segment| !segment.contains('{')))
+            });
+            tree.0.entry(leaf).or_default().extend((!operation.is_tool()).then_some(position));
+        }
+        tree
+    }
+
+    /// The positions of the operations that may fit, in order.
+    fn candidates(&self, path: &str) -> Vec<usize> {
+        let leaves = segments(path).fold(vec![0], |parents, segment| {
+            let children = parents
+                .iter()
+                .flat_map(|&parent| [Some(segment), None].map(|way| Self::child(parent, way)));
+            children.filter(|child| self.0.contains_key(child)).collect()
+        });
+        let mut positions: Vec<_> =
+            leaves.iter().filter_map(|leaf| self.0.get(leaf)).flatten().copied().collect();
+        positions.sort_unstable();
+        positions
+    }
 }
 
 /// How many literal bytes of a template's segment match, if all of them do.
@@ -60,8 +101,10 @@ fn joined_spellings(path: &str) -> Vec<String> {
 impl Catalog {
     /// The operations whose template fits `path`, the most literal first.
     pub fn routes(&self, path: &str) -> Vec<Operation<'_>> {
-        let mut found: Vec<_> = self
-            .operations()
+        let rows = self.root().at("operations").as_array();
+        let candidates = self.route_tree().candidates(path).into_iter();
+        let mut found: Vec<_> = candidates
+            .filter_map(|position| Operation::from_row(rows?.item(position)))
             .filter_map(|operation| Some((match_path(operation.path, path)?, operation)))
             .collect();
         found.sort_by_key(|(literal, operation)| {
@@ -72,11 +115,6 @@ impl Catalog {
 
     /// `path` is a template or a concrete path, without a query.
     pub fn route(&self, method: &str, path: &str) -> Option<Operation<'_>> {
-        if let Some((path, item)) = self.document().at("paths").entry(path)
-            && let Some((method, definition)) = item.entry(&method.to_ascii_lowercase())
-        {
-            return Some(Operation { method, path, definition });
-        }
         let mut routes = self.routes(path).into_iter();
         routes.find(|operation| operation.method.eq_ignore_ascii_case(method))
     }
@@ -94,7 +132,7 @@ impl Catalog {
             .map(|segment| &segment[..segment.floor_char_boundary(MAX_COMPARED_SEGMENT_BYTES)])
             .collect();
         // Few distinct segments make up all routes, and comparing them is the costly part.
-        let mut costs = rustc_hash::FxHashMap::<&str, Vec<f64>>::default();
+        let mut costs = FxHashMap::<&str, Vec<f64>>::default();
         let scored = self.operations().map(|operation| {
             let mut row: Vec<f64> = (0..=given.len()).map(|skipped| skipped as f64).collect();
             for template in segments(operation.path) {

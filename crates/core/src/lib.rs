@@ -1,15 +1,20 @@
 //! Everything that the Worker does, with nothing of the Workers runtime in it.
 //!
-//! A request goes `server` → `access` → `mcp` → `run`, which steps the program in the `sandbox`
-//! and sends its calls `upstream`. `oauth` issues the tokens. The runtime is behind [`Platform`] and [`Machine`].
+//! A request goes `server` → `gate` → `mcp` → `run`, which steps the program in the `sandbox`
+//! and sends its calls `upstream`. `direct` makes such a call with no program, and `oauth` issues the
+//! tokens. The runtime is behind [`Platform`] and [`Machine`].
 
 mod access;
+mod audit;
 mod body;
 mod catalogs;
 pub mod config;
+mod direct;
+mod gate;
 mod mcp;
 mod memo;
 mod oauth;
+mod pages;
 mod platform;
 mod room;
 mod run;

@@ -22,6 +22,21 @@ pub(crate) struct Memo<K, V> {
     capacity: usize,
 }
 
+/// Lets those who wait load for themselves if the loading is dropped, as at a timeout.
+struct Loading<'a, K: Clone + Eq + Hash, V: Clone> {
+    memo: &'a Memo<K, V>,
+    key: &'a K,
+    cell: &'a Rc<OnceCell<V>>,
+}
+
+impl<K: Clone + Eq + Hash, V: Clone> Drop for Loading<'_, K, V> {
+    fn drop(&mut self) {
+        if self.cell.get().is_none() && self.memo.is_entry(self.key, self.cell) {
+            self.memo.entries.borrow_mut().remove(self.key);
+        }
+    }
+}
+
 impl<K: Clone + Eq + Hash, V: Clone> Memo<K, V> {
     pub fn new(capacity: usize) -> Self {
         Self { entries: RefCell::default(), capacity }
@@ -35,22 +50,17 @@ impl<K: Clone + Eq + Hash, V: Clone> Memo<K, V> {
         key: K,
         load: impl Future<Output = (V, u64)>,
     ) -> V {
-        let current = || {
-            self.entries
-                .borrow()
-                .get(&key)
-                .filter(|entry| platform.now_ms() < entry.expires_ms)
-                .cloned()
-        };
-        while let Some(entry) = current() {
-            if let Some(value) =
-                platform.poll_until(entry.expires_ms, || entry.value.get().cloned()).await
-            {
+        while let Some(entry) = self.current(&key, platform.now_ms()) {
+            let is_given_up = || !self.is_entry(&key, &entry.value);
+            let outcome =
+                || entry.value.get().cloned().map(Some).or_else(|| is_given_up().then_some(None));
+            if let Some(Some(value)) = platform.poll_until(entry.expires_ms, outcome).await {
                 return value;
             }
         }
         let (began_ms, cell) = (platform.now_ms(), Rc::new(OnceCell::new()));
         self.insert(key.clone(), Entry { value: Rc::clone(&cell), expires_ms: began_ms + LOAD_MS });
+        let _loading = Loading { memo: self, key: &key, cell: &cell };
         let (value, lifetime_ms) = load.await;
         if let Some(entry) =
             self.entries.borrow_mut().get_mut(&key).filter(|entry| Rc::ptr_eq(&entry.value, &cell))
@@ -58,6 +68,19 @@ impl<K: Clone + Eq + Hash, V: Clone> Memo<K, V> {
             entry.expires_ms = began_ms.saturating_add(lifetime_ms);
         }
         cell.get_or_init(|| value).clone()
+    }
+
+    fn current(&self, key: &K, now_ms: u64) -> Option<Entry<V>> {
+        self.entries.borrow().get(key).filter(|entry| now_ms < entry.expires_ms).cloned()
+    }
+
+    fn is_entry(&self, key: &K, cell: &Rc<OnceCell<V>>) -> bool {
+        self.entries.borrow().get(key).is_some_and(|entry| Rc::ptr_eq(&entry.value, cell))
+    }
+
+    /// A value that needs no waiting.
+    pub fn peek(&self, key: &K, now_ms: u64) -> Option<V> {
+        self.current(key, now_ms)?.value.get().cloned()
     }
 
     pub fn forget_if(&self, key: &K, is_stale: impl FnOnce(&V) -> bool) {

@@ -41,6 +41,23 @@ pub trait Platform {
     /// A file that was deployed with the Worker.
     fn read_asset<'a>(&'a self, name: &'a str) -> Pending<'a, Vec<u8>>;
 
+    /// Runs one of the functions that [`Server::new`](crate::Server::new) was told of. JSON both ways.
+    fn call_function(
+        &self,
+        source: &str,
+        name: &str,
+        principal: String,
+        input: &[u8],
+    ) -> Pending<'_, String>;
+
+    /// Answers now. The body is what is written, and then that of the response that the handler returns.
+    fn start_response(&self, head: http::Response<()>);
+
+    /// Waits until the client takes more, and fails if it has gone.
+    fn write_response(&self, bytes: &[u8]) -> Pending<'_, ()>;
+
+    fn log(&self, line: &str);
+
     fn log_error(&self, message: &str);
 }
 

@@ -1,23 +1,20 @@
 //! The routes, and what an isolate keeps between requests.
 
-use http::{Method, Request, StatusCode, header};
+use codemode_catalog::ToolCompiler;
+use futures_util::FutureExt;
+use futures_util::future::{LocalBoxFuture, ready};
+use http::{Method, Request, StatusCode};
 
 use crate::access::{self, Guesses, Identities, Principal, RateLimiter};
 use crate::catalogs::{self, Catalogs};
-use crate::config::Manifest;
-use crate::oauth::{self, AccessTokens};
+use crate::config::{Kind, Manifest};
+use crate::direct::{self, Modules};
+use crate::oauth::{self, AccessTokens, Connections};
 use crate::room::Room;
 use crate::sandbox::{Machine, Pool};
-use crate::upstream::ClientTokens;
-use crate::web::{self, Response, WithHeader, text};
-use crate::{Body, Platform, mcp};
-
-/// The only assets that anyone may download. The others are catalogs.
-const PUBLIC_ASSETS: [(&str, &str); 3] = [
-    ("/assets/pages.css", "text/css; charset=utf-8"),
-    ("/assets/pages.js", "text/javascript; charset=utf-8"),
-    ("/assets/icon.svg", "image/svg+xml"),
-];
+use crate::upstream::{ClientTokens, Portal};
+use crate::web::{Response, text};
+use crate::{Body, Platform, gate, mcp, pages};
 
 pub struct Server {
     pub(crate) manifest: Manifest,
@@ -25,6 +22,9 @@ pub struct Server {
     pub(crate) identities: Identities,
     pub(crate) access_tokens: AccessTokens,
     pub(crate) client_tokens: ClientTokens,
+    pub(crate) connections: Connections,
+    pub(crate) portal: Portal,
+    pub(crate) modules: Modules,
     pub(crate) guesses: Guesses,
     pub(crate) rate_limiter: RateLimiter<Principal>,
     pub(crate) pool: Pool,
@@ -41,13 +41,22 @@ pub(crate) struct Scope<'a> {
 
 impl Server {
     /// `new_machine` makes an instance of the engine whose memory cannot pass a number of bytes.
-    pub fn new(manifest: Manifest, new_machine: fn(usize) -> Box<dyn Machine>) -> Self {
+    /// `functions` has each source of the Worker's own, with its list as `tools/list` would give it.
+    pub fn new(
+        manifest: Manifest,
+        new_machine: fn(usize) -> Box<dyn Machine>,
+        functions: &[(&str, String)],
+    ) -> Result<Self, String> {
+        let catalogs = catalogs_of(&manifest, functions)?;
         let limits = &manifest.limits;
         // A page being read, the list that it joins, and a little for everyone else.
         let largest = limits.reply_bytes.max(limits.request_bytes).max(limits.message_bytes());
         let catalog_bytes = manifest.sources.iter().map(|source| source.deployed.bytes).sum();
-        Self {
-            catalogs: Catalogs::new(),
+        Ok(Self {
+            catalogs,
+            connections: Connections::new(),
+            portal: Portal::new(),
+            modules: Modules::new(),
             identities: Identities::new(),
             access_tokens: AccessTokens::new(),
             client_tokens: ClientTokens::new(usize::MAX),
@@ -56,7 +65,7 @@ impl Server {
             pool: Pool::new(limits.memory_bytes, catalog_bytes, new_machine),
             traffic: Room::new(largest.saturating_mul(2).saturating_add(1 << 20)),
             manifest,
-        }
+        })
     }
 
     /// No request takes longer than this, unless its client has gone and it will never resume.
@@ -80,24 +89,69 @@ impl Server {
         succeeded
     }
 
-    pub async fn handle(&self, platform: &dyn Platform, request: Request<Body>) -> Response {
+    pub fn handle<'a>(
+        &'a self,
+        platform: &'a dyn Platform,
+        request: Request<Body>,
+    ) -> LocalBoxFuture<'a, Response> {
         let scope = Scope { server: self, platform };
-        match (request.uri().path(), request.method()) {
-            ("/mcp" | "/mcp/", _) => mcp::serve(scope, request).await,
-            ("/health", &Method::GET | &Method::HEAD) => health(scope).await,
-            _ => match oauth::serve(scope, request).await {
-                Ok(response) => response,
-                Err(request) => asset(platform, request.uri().path()).await,
-            },
+        let is_read = matches!(*request.method(), Method::GET | Method::HEAD);
+        match request.uri().path() {
+            "/mcp" | "/mcp/" => gate::serve(scope, request, Method::POST, mcp::serve).boxed_local(),
+            path if path.starts_with("/call/") => {
+                gate::serve(scope, request, Method::POST, direct::serve_call).boxed_local()
+            }
+            "/.well-known/mcp/codemode.ts" => {
+                gate::serve(scope, request, Method::GET, direct::serve_module).boxed_local()
+            }
+            "/sources" => {
+                gate::serve(scope, request, Method::GET, direct::serve_status).boxed_local()
+            }
+            "/health" if is_read => health(scope).boxed_local(),
+            "/" if is_read => ready(pages::home(request.uri())).boxed_local(),
+            "/playground" if is_read => ready(pages::playground()).boxed_local(),
+            path if let Some(name) = path.strip_prefix("/assets/") => {
+                pages::asset(platform, name.into()).map(or_not_found).boxed_local()
+            }
+            _ => oauth::serve(scope, request).map(or_not_found).boxed_local(),
         }
     }
 }
 
-/// Loads only the first source. The others wait until a program touches them.
+fn or_not_found(response: Option<Response>) -> Response {
+    response.unwrap_or_else(|| text(StatusCode::NOT_FOUND, "Not found. The MCP endpoint is /mcp."))
+}
+
+fn catalogs_of(manifest: &Manifest, functions: &[(&str, String)]) -> Result<Catalogs, String> {
+    let catalogs = Catalogs::new();
+    let declared =
+        || manifest.sources.iter().filter(|source| matches!(source.kind, Kind::Functions));
+    for (name, list) in functions {
+        let undeclared =
+            || format!("codemode.toml needs a [sources.{name}] table with `functions = true`");
+        let source = declared().find(|source| source.name == *name).ok_or_else(undeclared)?;
+        let mut compiler = ToolCompiler::default();
+        compiler.add_page(list).map_err(|error| error.to_string())?;
+        let built = catalogs::build_tool_catalog(source, compiler, false)?;
+        built.warnings.first().map_or(Ok(()), |flaw| Err(format!("in `{name}`, {flaw}")))?;
+        catalogs.hold_for_good(source, built.catalog);
+    }
+    match declared().find(|source| catalogs.last(source).is_none()) {
+        Some(source) => Err(format!(
+            "sources.{} has `functions = true`, and this Worker registers none under that name",
+            source.name
+        )),
+        None => Ok(catalogs),
+    }
+}
+
+/// Loads only the first description. The others wait until a program touches them.
 async fn health(Scope { server, platform }: Scope<'_>) -> Response {
     let sources = &server.manifest.sources;
-    if let Err(error) = server.catalogs.get(platform, &sources[0]).await {
-        platform.log_error(&error.to_string());
+    if let Some(first) = sources.iter().find(|source| !source.has_tools())
+        && let Err(cause) = server.catalogs.get(platform, first).await
+    {
+        platform.log_error(&format!("`{}` is not available: {cause}", first.name));
         return text(
             StatusCode::SERVICE_UNAVAILABLE,
             "A catalog cannot be loaded. See the Worker's logs.",
@@ -105,21 +159,15 @@ async fn health(Scope { server, platform }: Scope<'_>) -> Response {
     }
     let mut report = String::from("ok");
     for source in sources {
-        if server.catalogs.has_failed_refresh(platform, source).await {
+        if server
+            .catalogs
+            .status(platform, source)
+            .await
+            .is_some_and(|status| status.error.is_some())
+        {
             report +=
                 &format!("\nThe last refresh of `{}` failed. See the Worker's logs.", source.name);
         }
     }
     text(StatusCode::OK, &report)
-}
-
-async fn asset(platform: &dyn Platform, path: &str) -> Response {
-    let Some((_, media_type)) = PUBLIC_ASSETS.iter().find(|(public, _)| *public == path) else {
-        return text(StatusCode::NOT_FOUND, "Not found. The MCP endpoint is /mcp.");
-    };
-    match platform.read_asset(path.trim_start_matches("/assets/")).await {
-        Ok(bytes) => web::respond(StatusCode::OK, media_type, bytes)
-            .with(header::CACHE_CONTROL, "max-age=300"),
-        Err(error) => text(StatusCode::SERVICE_UNAVAILABLE, &error.to_string()),
-    }
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use http::{HeaderName, HeaderValue, Request, StatusCode, Uri, header, request};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use serde_json::value::RawValue;
 use url::form_urlencoded;
 
 use crate::body::{Held, ReadError};
@@ -11,6 +12,13 @@ use crate::server::Scope;
 use crate::{Body, PlatformError};
 
 pub(crate) type Response = http::Response<Vec<u8>>;
+
+/// An object's members, each as JSON, so that nothing large becomes a tree.
+pub(crate) type Fields = indexmap::IndexMap<String, Box<RawValue>>;
+
+pub(crate) fn raw(value: impl serde::Serialize) -> Box<RawValue> {
+    serde_json::value::to_raw_value(&value).expect("it is JSON")
+}
 
 pub(crate) const USER_AGENT: HeaderValue =
     HeaderValue::from_static(concat!("codemode-worker/", env!("CARGO_PKG_VERSION")));
@@ -26,6 +34,11 @@ pub(crate) fn empty(status: StatusCode) -> Response {
 
 pub(crate) fn respond(status: StatusCode, media_type: &'static str, body: Vec<u8>) -> Response {
     empty(status).map(|_| body).with(header::CONTENT_TYPE, media_type)
+}
+
+/// 302, because after a 307 a browser would post a form, and its credential, again.
+pub(crate) fn redirect(url: &str) -> Response {
+    empty(StatusCode::FOUND).with(header::LOCATION, url).with(header::CACHE_CONTROL, "no-store")
 }
 
 pub(crate) fn text(status: StatusCode, message: &str) -> Response {

@@ -86,6 +86,8 @@ export default ({ use, used }) => {
   }
 
   return {
+    /** @param {object} given A tool's arguments. */
+    whole: (given) => ({ options: null, body: null, payload: stringify(given, faithfully) }),
     /** @param {any} given */
     split({ body: value, ...rest }) {
       // Everything here ends up as text, so a BigInt loses nothing by being a string.

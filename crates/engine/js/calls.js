@@ -1,7 +1,7 @@
-// `<source>.request` and `<source>.paginate`. The host checks the options and does the work.
+// Calls to the sources. The host checks the options and does the work.
 
 /** @param {import("./native.js").Kit} kit */
-export default ({ use, send, native }) => {
+export default ({ use, send, native, settings }) => {
   const { assign, defineProperty, entries } = Object;
   /** An error's other fields are long, and would be repeated wherever it is printed. */
   const LISTED = ["message", "status", "method", "path", "errors"];
@@ -18,28 +18,78 @@ export default ({ use, send, native }) => {
   const add = (object, key, value, enumerable = false) =>
     defineProperty(object, key, { value, enumerable, writable: true, configurable: true });
 
+  /** The lists that are the items of a stream. */
+  const streams = new WeakSet();
+
   /**
    * @param {string} source
-   * @param {"request" | "paginate"} name
+   * @param {"request" | "paginate" | { member: string }} name
    * @param {any[]} args
    * @returns {Promise<any>}
    */
-  function call(source, name, args) {
+  function call(source, name, args, isTool = false) {
     // Made now, while the stack still holds the program's line.
     const error = new Error();
     return new Promise((resolve, reject) => {
       const [given] = args;
       if (typeof given !== "object" || given === null || args.length > 1) {
         throw new TypeError(
-          `${source}.${name} takes one object, such as {method: "GET", path: "/items"}`,
+          typeof name === "string"
+            ? `${source}.${name} takes one object, such as {method: "GET", path: "/items"}`
+            : `${source}.${name.member} takes one object of arguments, as codemode.describe shows`,
         );
       }
-      const { options, body, payload } = use("body").split(given);
+      const { options, body, payload } = use("body")[isTool ? "whole" : "split"](given);
       const id = nextId++;
       send({ call: { id, source, function: name, options, body } }, payload);
       pending.set(id, { resolve, reject, error });
     });
   }
+
+  /**
+   * A tool or an operation. As in the typed module, `for await` goes through the items of its stream.
+   * @param {string} source
+   * @param {string} name
+   */
+  const member =
+    (source, name) =>
+    (/** @type {unknown} */ input, /** @type {unknown[]} */ ...more) => {
+      const reply = call(
+        source,
+        { member: name },
+        [input ?? {}, ...more],
+        settings.servers.includes(source),
+      );
+      return add(reply, Symbol.asyncIterator, async function* () {
+        const value = await reply;
+        yield* streams.has(value) ? value : [value];
+      });
+    };
+
+  /**
+   * Whether JavaScript itself may ask any object for this.
+   * @param {string | symbol} key
+   * @returns {key is symbol}
+   */
+  const isBuiltIn = (key) =>
+    typeof key === "symbol" || key in Object.prototype || key === "then" || key === "toJSON";
+
+  /** @param {string} source One with tools, which are not known until they are called or listed. */
+  const server = (source) =>
+    new Proxy(
+      {},
+      {
+        get: (plain, key) => (isBuiltIn(key) ? Reflect.get(plain, key) : member(source, key)),
+        ownKeys: () =>
+          use("codemode")
+            .tools({ source })
+            .map(({ name }) => name),
+        getOwnPropertyDescriptor: (_, key) =>
+          isBuiltIn(key)
+            ? undefined
+            : { value: member(source, key), enumerable: true, configurable: true },
+      },
+    );
 
   /** @param {number} id */
   function take(id) {
@@ -67,8 +117,7 @@ export default ({ use, send, native }) => {
   function client(source) {
     const unknown = new Proxy(Object.prototype, {
       get(inherited, key) {
-        if (typeof key === "symbol" || key in inherited || key === "then" || key === "toJSON")
-          return Reflect.get(inherited, key);
+        if (isBuiltIn(key)) return Reflect.get(inherited, key);
         throw new TypeError(
           `there is no ${source}.${key}. Use ${source}.request({method, path}) or ${source}.paginate({path})`,
         );
@@ -88,13 +137,14 @@ export default ({ use, send, native }) => {
 
   return {
     client,
-
+    server,
+    member,
     /**
-     * @param {number} id
-     * @param {object | null} fields
-     * @param {unknown} result
+     * @param {{ id: number, fields: object | null, isStream: boolean }} event
+     * @param {any} result
      */
-    resolve(id, fields, result) {
+    resolve({ id, fields, isStream }, result) {
+      if (isStream) streams.add(result);
       take(id)?.resolve(fields ? withFetchHabits(assign(fields, { result })) : result);
     },
 

@@ -1,8 +1,8 @@
 // `codemode`: look-ups in the catalog. They return at once, so `await` is optional.
 
 /** @param {import("./native.js").Kit} kit */
-export default ({ native, send, settings }) => {
-  /** @type {Map<string, object>} */
+export default ({ native, send, settings, use }) => {
+  /** @type {Map<string, any>} */
   const documents = new Map();
 
   /**
@@ -14,14 +14,30 @@ export default ({ native, send, settings }) => {
     return value.toWellFormed();
   }
 
-  return {
-    /** @param {unknown} [source] */
-    spec(source = settings.sources[0] ?? "") {
-      const name = expectString(source, "codemode.spec(source)");
-      if (!documents.has(name)) documents.set(name, native.openSpec(name));
-      return documents.get(name);
-    },
+  /** @param {string} source */
+  function documentOf(source) {
+    if (!documents.has(source)) documents.set(source, native.openSpec(source));
+    return documents.get(source);
+  }
 
+  // `codemode.<source>_<operation or tool>`.
+  const flatNames = new Proxy(Object.prototype, {
+    get(inherited, name) {
+      const found = typeof name === "string" && !(name in inherited) && send({ member: { name } });
+      return found ? use("calls").member(found[0], found[1]) : Reflect.get(inherited, name);
+    },
+  });
+
+  return {
+    __proto__: flatNames,
+    /** @param {unknown} [source] */
+    spec(source = settings.apis[0] ?? settings.servers[0]) {
+      const name = expectString(source, "codemode.spec(source)");
+      if (!settings.servers.includes(name)) return documentOf(name);
+      throw new TypeError(
+        `\`${name}\` has tools, and no OpenAPI document. Use codemode.search or codemode.tools`,
+      );
+    },
     /**
      * @param {unknown} words
      * @param {object} [options]
@@ -44,7 +60,23 @@ export default ({ native, send, settings }) => {
       });
     },
 
-    // Only MCP servers have tools, and every source is an OpenAPI one.
-    tools: () => [],
+    /**
+     * @param {string | { source?: string }} [only]
+     * @returns {{ source: string, name: string }[]}
+     */
+    tools(only) {
+      /** @type {string[]} */
+      const sources = send({ servers: { source: typeof only === "string" ? only : only?.source } });
+      return sources.flatMap((source) =>
+        documentOf(source).tools.map(
+          (/** @type {any} */ { name, description = "", inputSchema }) => ({
+            source,
+            name,
+            description,
+            inputSchema,
+          }),
+        ),
+      );
+    },
   };
 };

@@ -4,9 +4,11 @@
 export default ({ native, print, settings }) => {
   /** @param {string} name */
   function adviceFor(name) {
-    const { tool, sources } = settings;
-    const client = sources[0] ?? "<source>";
-    const request = `${client}.request({method, path})`;
+    const { tool, apis, servers } = settings;
+    const sources = [...apis, ...servers];
+    const client = apis[0] ?? "<source>";
+    const request =
+      apis.length > 0 ? `${client}.request({method, path})` : `${servers[0]}.<tool>(args)`;
     if (tool === "search" && (sources.includes(name) || name === "accountId")) {
       return "`search` only reads the catalog, through `spec` and `codemode`. Call the API with the `execute` tool.";
     }

@@ -41,9 +41,9 @@ export default ({ use, send, settings }) => {
   return {
     addSources() {
       if (settings.tool !== "execute") return;
-      for (const source of settings.sources) {
-        defineLazily(source, () => use("calls").client(source));
-      }
+      for (const source of settings.apis) defineLazily(source, () => use("calls").client(source));
+      for (const source of settings.servers)
+        defineLazily(source, () => use("calls").server(source));
       defineLazily("accountId", () => send({ accountId: {} }));
     },
   };

@@ -27,6 +27,7 @@ export interface Scripts {
   console: typeof import("./console.js").default;
   errors: typeof import("./errors.js").default;
   globals: typeof import("./globals.js").default;
+  media: typeof import("./media.js").default;
   present: typeof import("./present.js").default;
   timers: typeof import("./timers.js").default;
   "web/blob": typeof import("./web/blob.js").default;
@@ -43,7 +44,9 @@ export interface Scripts {
 /** The fields of a `Start` event. */
 export interface Settings {
   tool: "search" | "execute";
-  sources: string[];
+  /** The OpenAPI sources, and those with tools. */
+  apis: string[];
+  servers: string[];
   outputCharacters: number;
 }
 
@@ -57,9 +60,12 @@ export interface Kit {
   /** As `use`, if that has happened already. */
   used<Name extends keyof Scripts>(name: Name): ReturnType<Scripts[Name]> | undefined;
   send(message: object, payload?: string | Uint8Array): any;
-  /** Calls a function of `src/sandbox/lent.js` in the Worker. */
+  /** Calls a function of `sandbox/lent.js` in `codemode-sdk`. */
   borrow(name: string, ...args: unknown[]): any;
   print(value: unknown, limit: number): { text: string; cuts?: string };
+  /** Set while the result is printed, whose images go to the client. */
+  attaches: boolean;
+  notice(text: string): void;
   /** Ends the program with an error that nothing caught. */
   fail(error: unknown): void;
 }

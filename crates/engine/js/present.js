@@ -1,8 +1,9 @@
 // Plain data to print in place of a value that JSON would show as `{}`, or not at all.
 
 /** @param {import("./native.js").Kit} kit */
-export default ({ native, use, used }) => {
-  const { getPrototypeOf, fromEntries, prototype: objectPrototype } = Object;
+export default (kit) => {
+  const { native, use, used } = kit;
+  const { getPrototypeOf, fromEntries, hasOwn, prototype: objectPrototype } = Object;
   const { isArray } = Array;
 
   /**
@@ -47,6 +48,8 @@ export default ({ native, use, used }) => {
     const blobs = used("web/blob");
     if (blobs && value instanceof blobs.Blob) {
       const { name, type } = /** @type {any} */ (value);
+      if (kit.attaches && /^(image|audio)\//.test(type))
+        return use("media").attach({ name, mimeType: type, data: blobs.bytesOf(value) });
       return { name, type, ...showBytes(blobs.bytesOf(value), limit) };
     }
     if (value instanceof Promise) return "[Promise: an `await` is missing]";
@@ -73,6 +76,8 @@ export default ({ native, use, used }) => {
     try {
       const value = typeof given.toJSON === "function" ? given.toJSON() : given;
       if (typeof value !== "object" || value === null || isArray(value)) return value;
+      if (kit.attaches && hasOwn(value, "mimeType") && use("media").isBlock(value))
+        return use("media").attach(value);
       const prototype = getPrototypeOf(value);
       return prototype === objectPrototype || prototype === null
         ? value

@@ -20,7 +20,9 @@ export default (native) => {
   /** @type {import("./native.js").Kit} */
   const kit = {
     native,
-    settings: { tool: "search", sources: [], outputCharacters: 0 },
+    settings: { tool: "search", apis: [], servers: [], outputCharacters: 0 },
+    attaches: false,
+    notice: (text) => native.send('{"notice":{}}', text),
     use: (name) => (loaded[name] ??= native.script(name)(kit)),
     used: (name) => loaded[name],
     send: (message, payload) =>
@@ -33,13 +35,12 @@ export default (native) => {
     print: (value, limit) => native.print(value, limit, kit.use("present")),
     fail(error) {
       const text = kit.use("errors").explain(error);
-      if (settled) notice(`After the program ended, this was thrown: ${text}`);
+      if (settled) kit.notice(`After the program ended, this was thrown: ${text}`);
       else settle("error", text);
     },
   };
 
-  /** @param {string} text */
-  const notice = (text) => native.send('{"notice":{}}', text);
+  const { notice } = kit;
 
   /**
    * @param {"value" | "nothing" | "error"} outcome
@@ -87,7 +88,9 @@ export default (native) => {
       const value = await resultOf(program);
       if (settled) return;
       const limit = kit.settings.outputCharacters;
+      kit.attaches = true;
       const { text, cuts } = kit.print(unstringified(value, limit), limit);
+      kit.attaches = false;
       settle(value === undefined ? "nothing" : "value", text);
       if (value === undefined) {
         notice(
@@ -118,7 +121,7 @@ export default (native) => {
         globals.addSources();
         void run(payload);
       } else if (resolve && isReadable) {
-        kit.use("calls").resolve(resolve.id, resolve.fields, payload);
+        kit.use("calls").resolve(resolve, payload);
       } else if (resolve) {
         const message = `The call succeeded, but its reply cannot be read: ${payload.message}`;
         kit.use("calls").reject(resolve.id, { message });

@@ -18,12 +18,12 @@ pub enum Tool {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Event {
-    /// The payload is the program.
-    Start { tool: Tool, sources: Vec<String>, output_characters: usize },
+    /// The payload is the program. `apis` are the OpenAPI sources, and `servers` those with tools.
+    Start { tool: Tool, apis: Vec<String>, servers: Vec<String>, output_characters: usize },
     /// The delay in the last [`Message::Idle`] has passed.
     Timer {},
     /// A [`Call`] resolves to `fields` with the payload as `result`, or else to the payload alone.
-    Resolve { id: u32, fields: Option<Box<RawValue>>, payload: Encoding },
+    Resolve { id: u32, fields: Option<Box<RawValue>>, payload: Encoding, is_stream: bool },
     /// A [`Call`] throws an error with these fields.
     Reject { id: u32, fields: Box<RawValue> },
 }
@@ -53,6 +53,18 @@ pub enum Message {
         id: String,
         options: Value,
     },
+    /// Asks which of the sources with tools, or whether one of them, can be read.
+    Servers {
+        source: Option<String>,
+    },
+    /// Asks which source and identifier a flat name is made of, if any.
+    Member {
+        name: String,
+    },
+    /// The payload is an image or a sound in the result, as base64.
+    Media {
+        mime_type: String,
+    },
     AccountId {},
     /// The payload is the request's body.
     Call(Call),
@@ -79,7 +91,7 @@ pub enum Outcome {
     Error,
 }
 
-/// `<source>.request(options)` or `<source>.paginate(options)`.
+/// A call to a source.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Call {
@@ -91,11 +103,13 @@ pub struct Call {
     pub body: Option<Body>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum CallFunction {
     Request,
     Paginate,
+    /// An operation by its identifier. Or a tool, whose arguments are the payload.
+    Member(String),
 }
 
 /// What the program gave as a body.
@@ -133,6 +147,9 @@ pub enum Answer {
     /// The function that the program called throws this.
     Error(String),
 }
+
+/// All of a message but its payload: a path, a query and headers at the most.
+pub const MAX_HEADER_BYTES: usize = 128 * 1024;
 
 /// The limit of QuickJS's own stack check, which the error for it names.
 pub const STACK_BYTES: usize = 256 * 1024;

@@ -6,13 +6,15 @@ mod paths;
 pub(crate) mod pointer;
 mod references;
 mod swagger;
+mod tools;
 
 use url::Url;
 
 use crate::graph::{self, Builder, Node, Value};
-use crate::rank;
+use crate::{Operation, names, rank};
 pub use parse::Text;
 use parts::Parts;
+pub use tools::{ToolCompiler, ToolOptions};
 
 /// Whether an operation is left out, by its method in upper case and its path template.
 pub type Hides<'a> = &'a dyn Fn(&str, &str) -> bool;
@@ -46,6 +48,8 @@ pub enum CompileError {
     NotOpenApi,
     #[error("it has version {0}, and only Swagger 2.0 and OpenAPI 3 are supported")]
     UnsupportedVersion(String),
+    #[error("it has no list of `tools`")]
+    NoTools,
     #[error("it redirects to where a description may not refer")]
     Redirected,
     #[error("it refers to over {limit} other files", limit = parts::MAX_PARTS)]
@@ -121,22 +125,51 @@ impl Compiler {
             let (text, location) = (include_str!("cloudflare-graphql.json"), parts.root());
             let definition = parse::file(&mut builder, &mut parts, &location, Text::Whole(text))?;
             let [method, path] = ["post", "/graphql"].map(|text| builder.text(text));
-            operations.push(builder.array(&[method, path, definition]));
+            operations.push([method, path, definition]);
         }
-        if operations.len() > rank::MAX_OPERATIONS {
-            return Err(CompileError::TooManyOperations(operations.len()));
-        }
-        let operations = builder.array(&operations);
-        let terms = rank::build_index(&mut builder, operations);
-        let root = builder.record(&[
-            ("document", document),
-            ("operations", operations),
-            ("terms", terms),
-            ("without_get", without_get),
-        ]);
-        let (builder, root) = builder.compact(root);
-        Ok(Compiled { bytes: graph::write(builder.value(root)), warnings })
+        let unnamed = operations.iter().map(|row| {
+            let [method, path, definition] = row.map(|node| builder.value(node));
+            let [method, path] = [method, path].map(|text| text.as_str().unwrap_or_default());
+            Operation { method, path, definition, identifier: "" }
+        });
+        let identifiers = names::identifiers(&unnamed.collect::<Vec<_>>());
+        let rows = operations.into_iter().zip(identifiers).collect();
+        Ok(Compiled { bytes: assemble(builder, document, rows, without_get)?, warnings })
     }
+}
+
+/// Each row is `[method, path, definition]` and an identifier.
+fn assemble(
+    mut builder: Builder,
+    document: Node,
+    rows: Vec<([Node; 3], String)>,
+    without_get: Node,
+) -> Result<Vec<u8>, CompileError> {
+    if rows.len() > rank::MAX_OPERATIONS {
+        return Err(CompileError::TooManyOperations(rows.len()));
+    }
+    let (mut operations, mut names) = (Vec::new(), Vec::new());
+    for ([method, path, definition], identifier) in rows {
+        let identifier = builder.string(&identifier);
+        let row = builder.array(&[method, path, definition, identifier.into()]);
+        operations.push(row);
+        names.push((identifier, row));
+        if let Some(tool) = Operation::from_row(builder.value(row)).filter(Operation::is_tool) {
+            let own_name = tool.path.to_owned();
+            names.push((builder.string(&own_name), row));
+        }
+    }
+    let (operations, names) = (builder.array(&operations), builder.object(&mut names));
+    let terms = rank::build_index(&mut builder, operations);
+    let root = builder.record(&[
+        ("document", document),
+        ("operations", operations),
+        ("names", names),
+        ("terms", terms),
+        ("without_get", without_get),
+    ]);
+    let (builder, root) = builder.compact(root);
+    Ok(graph::write(builder.value(root)))
 }
 
 fn is_swagger(document: Value<'_>) -> Result<bool, CompileError> {

@@ -15,7 +15,7 @@ pub(super) fn normalise(
     document: Node,
     is_swagger: bool,
     options: CompileOptions<'_>,
-) -> (Node, Vec<Node>) {
+) -> (Node, Vec<[Node; 3]>) {
     let (mut rows, mut paths) = (Vec::new(), Vec::new());
     for (path, item) in builder.entries(builder.member(document, "paths")) {
         let template = builder.graph().string(path).to_owned();
@@ -38,7 +38,7 @@ pub(super) fn normalise(
             if let Some(product) = product {
                 *operation = with_first_tag(builder, *operation, product);
             }
-            rows.push(builder.array(&[(*method).into(), path.into(), *operation]));
+            rows.push([(*method).into(), path.into(), *operation]);
         }
         paths.push((path, builder.object(&mut operations)));
     }

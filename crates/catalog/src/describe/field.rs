@@ -3,9 +3,8 @@
 use rustc_hash::FxHashSet;
 
 use super::printer::member_names;
-use super::shape::{Schemas, Shape};
 use crate::Catalog;
-use crate::graph::Value;
+use crate::shape::{Schemas, Shape, nodes};
 
 /// Bounds the search through unions within unions.
 const MAX_SHAPES_PER_STEP: usize = 500;
@@ -52,10 +51,6 @@ pub(super) fn follow<'a>(
         path = rest;
     }
     Ok(current)
-}
-
-fn nodes(schemas: &[Value<'_>]) -> Vec<crate::graph::Node> {
-    schemas.iter().map(|schema| schema.node()).collect()
 }
 
 /// Properties, and union members by name and by tag. Arrays and maps stand for what they hold.

@@ -2,17 +2,15 @@
 
 mod field;
 mod printer;
-mod shape;
 mod signature;
-mod text;
 
 pub use field::UnknownField;
-use printer::{Detail, Direction, Printer, TooLong};
-use shape::Shape;
-use signature::{PARAMETER_GROUPS, Signature};
-use text::quoted;
-pub(crate) use text::remark;
+use printer::{Detail, Printer, TooLong};
+use signature::Signature;
 
+use crate::shape::{Direction, Shape};
+use crate::signature::PARAMETER_GROUPS;
+use crate::text::{quoted, remark};
 use crate::{Catalog, Operation};
 
 /// Detail is given up until the text is this short.
@@ -69,9 +67,10 @@ impl Catalog {
             self.fit(&LEVELS, FIELD_TARGET_BYTES, |printer| printer.within(path, print))
         };
         let mut roots = vec![("result".to_owned(), parts.result.clone().unwrap_or_default())];
-        roots.extend(parts.operation.body().map(|(_, schema)| ("body".into(), vec![schema])));
+        let body = if parts.operation.is_tool() { "input" } else { "body" };
+        roots.extend(parts.operation.body().map(|(_, schema)| (body.into(), vec![schema])));
         for (group, location) in PARAMETER_GROUPS {
-            if path == group {
+            if path == group && !parts.operation.is_tool() {
                 return Ok(fit(&|printer| {
                     printer.members(parts.parameters(location), printer.detail.depth)
                 }));
@@ -85,7 +84,7 @@ impl Catalog {
         let found = match matches.min_by_key(|(rest, _)| rest.len()) {
             Some((rest, schemas)) => field::follow(self, schemas.clone(), rest)?,
             // A bare name most likely means a part of the body, or else of the result.
-            None => ["body", "result"]
+            None => [body, "result"]
                 .iter()
                 .filter_map(|wanted| roots.iter().find(|(name, _)| name == wanted))
                 .find_map(|(_, schemas)| field::follow(self, schemas.clone(), path).ok())

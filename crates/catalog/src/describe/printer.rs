@@ -1,9 +1,9 @@
 //! Printing schemas as TypeScript types, at a chosen level of detail.
 
-use super::shape::{Schemas, Shape};
-use super::text::{property_key, remark, type_name};
 use crate::Catalog;
 use crate::graph::Value;
+use crate::shape::{Direction, Member, Shape, says_something};
+use crate::text::{property_key, remark, type_name};
 
 /// A union is listed by name if it has more objects than this, with more properties in all than this.
 const MAX_INLINE_OBJECTS: usize = 4;
@@ -23,21 +23,8 @@ pub(super) struct Detail {
     pub width: usize,
 }
 
-/// Read-only properties are left out of what is sent, and write-only ones out of what comes back.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Direction {
-    Request,
-    Response,
-}
-
 /// The text has outgrown its budget, and a lower level of detail must be tried.
 pub(super) struct TooLong;
-
-pub(super) struct Member<'a> {
-    pub name: &'a str,
-    pub required: bool,
-    pub schemas: Schemas<'a>,
-}
 
 pub(super) struct Printer<'a> {
     catalog: &'a Catalog,
@@ -244,17 +231,12 @@ impl<'a> Printer<'a> {
         if depth == 0 {
             return self.closed("{…}");
         }
-        let members = shape.properties.iter().map(|(&name, schemas)| Member {
-            name,
-            required: shape.required.contains(name),
-            schemas: schemas.clone(),
-        });
-        self.members(members.collect(), depth)
+        self.members(shape.members().collect(), depth)
     }
 
     /// An object type: a line for each member if there are comments, and else one line.
     pub fn members(&mut self, members: Vec<Member<'a>>, depth: usize) -> Result<(), TooLong> {
-        let hidden = if self.direction == Direction::Request { "readOnly" } else { "writeOnly" };
+        let hidden = self.direction.hidden_by();
         let shapes = members.iter().map(|member| (member, Shape::of(&member.schemas)));
         let mut shown: Vec<_> = shapes.filter(|(_, shape)| !shape.flag(hidden)).collect();
         let left_out = shown.len().saturating_sub(self.detail.width);
@@ -311,10 +293,4 @@ impl<'a> Printer<'a> {
         }
         notes.join(" ").trim().to_owned()
     }
-}
-
-/// A union whose members only say what is required adds nothing to a type.
-fn says_something(union: &[Value<'_>]) -> bool {
-    let is_constraint = |keyword| matches!(keyword, "required" | "description" | "title" | "not");
-    union.iter().any(|member| !member.entries().all(|(keyword, _)| is_constraint(keyword)))
 }

@@ -1,17 +1,14 @@
-//! The parts of an operation, and their layout as a call to `request`.
+//! Laying an operation out as a call to `request`, and a tool as a call to itself.
 
-use super::printer::{Direction, Member, Printer, TooLong};
-use super::shape::{Schemas, Shape};
-use super::text::{quoted, remark};
+use super::printer::{Printer, TooLong};
 use crate::Operation;
-use crate::graph::Value;
-use crate::operation::preferred_content;
+use crate::shape::{Direction, Member, Schemas, Shape};
+use crate::signature::{PARAMETER_GROUPS, unwrapped};
+use crate::text::{quoted, remark};
 
+/// A tool's description is often its only manual.
+const TOOL_DESCRIPTION_BYTES: usize = 2500;
 const RESULT_DEPTH: usize = 2;
-
-/// Each option of `request` that holds parameters, with OpenAPI's name for their location.
-pub(super) const PARAMETER_GROUPS: [(&str, &str); 3] =
-    [("path", "path"), ("query", "query"), ("headers", "header")];
 
 pub(super) struct Signature<'a> {
     pub operation: Operation<'a>,
@@ -19,58 +16,23 @@ pub(super) struct Signature<'a> {
     pub result: Option<Schemas<'a>>,
 }
 
-fn result_schemas(operation: Operation<'_>, enveloped: bool) -> Option<Schemas<'_>> {
-    let (_, schema) = operation.success()?;
-    let mut shape = Shape::of(&[schema]);
-    // Some replies are a union of envelopes, of which the first is the success.
-    if shape.properties.is_empty()
-        && let Some(union) = shape.unions.first()
-    {
-        shape = Shape::of(&union[..1]);
-    }
-    if enveloped && shape.properties.contains_key("success") {
-        let is_bare =
-            shape.properties.keys().all(|key| ["success", "errors", "messages"].contains(key));
-        if let Some(result) = shape.properties.swap_remove("result") {
-            return Some(most_specific(result));
-        } else if is_bare {
-            return Some(Vec::new());
-        }
-    }
-    Some(vec![schema])
-}
-
-/// An envelope's own `result` is often a loose union, which would only blur the real one.
-fn most_specific(mut schemas: Schemas<'_>) -> Schemas<'_> {
-    let is_loose = |schema: &Value<'_>| {
-        let shape = Shape::of(&[*schema]);
-        let mut members = shape.unions.iter().flatten();
-        shape.properties.is_empty()
-            && members.all(|member| Shape::of(&[*member]).properties.is_empty())
-    };
-    if schemas.len() > 1 && is_loose(&schemas[0]) {
-        schemas.remove(0);
-    }
-    schemas
-}
-
 impl<'a> Signature<'a> {
     pub fn of(operation: Operation<'a>, enveloped: bool) -> Self {
-        Self { operation, result: result_schemas(operation, enveloped) }
+        Self {
+            operation,
+            result: operation.success().map(|(_, schema)| unwrapped(schema, enveloped)),
+        }
     }
 
     pub fn parameters(&self, location: &'a str) -> Vec<Member<'a>> {
-        let members = self.operation.parameters(location).map(|parameter| {
-            let schema = parameter.get("schema").or_else(|| Some(preferred_content(parameter)?.1));
-            // The parameter itself comes first for its `description` and `deprecated`.
-            let schemas = [parameter].into_iter().chain(schema).collect();
-            Member { name: parameter.text("name"), required: parameter.flag("required"), schemas }
-        });
-        members.collect()
+        self.operation.arguments(location, &[])
     }
 
     pub fn print(&self, printer: &mut Printer<'a>, source: &str) -> Result<(), TooLong> {
         let operation = self.operation;
+        if operation.is_tool() {
+            return self.print_tool(printer, source);
+        }
         let deprecated = if operation.is_deprecated() { "@deprecated " } else { "" };
         let description = remark(operation.definition.text("description"), 300);
         let summary = Some(operation.summary(200))
@@ -91,6 +53,24 @@ impl<'a> Signature<'a> {
         printer.line("}): Promise<{result: ")?;
         printer.within("result", |printer| self.output(printer))?;
         printer.put("}>")
+    }
+
+    fn print_tool(&self, printer: &mut Printer<'a>, source: &str) -> Result<(), TooLong> {
+        let tool = self.operation;
+        let description = tool.definition.text("description");
+        let end = description.floor_char_boundary(TOOL_DESCRIPTION_BYTES);
+        let lines = description[..end].lines().map(|line| remark(line, usize::MAX));
+        let notes = [(end < description.len(), "…"), (tool.claims_read_only(), "@readonly")];
+        let notes = notes.into_iter().filter(|note| note.0).map(|note| note.1.to_owned());
+        for line in lines.filter(|line| !line.is_empty()).chain(notes) {
+            printer.put(&format!("// {line}\n"))?;
+        }
+        printer.put(&format!("{source}.{}(", tool.identifier))?;
+        let input = Shape::opened(&[tool.definition.at("inputSchema")], printer.document());
+        printer.within("input", |printer| printer.shape(&input, printer.detail.depth))?;
+        printer.put("): Promise<")?;
+        printer.within("result", |printer| self.output(printer))?;
+        printer.put(">")
     }
 
     fn inputs(&self, printer: &mut Printer<'a>) -> Result<(), TooLong> {

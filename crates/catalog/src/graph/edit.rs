@@ -7,6 +7,11 @@ impl Builder {
         self.string(text).into()
     }
 
+    pub fn texts(&mut self, texts: &[String]) -> Node {
+        let items: Vec<_> = texts.iter().map(|text| self.text(text)).collect();
+        self.array(&items)
+    }
+
     /// Null if there is none.
     pub fn member(&self, object: Node, key: &str) -> Node {
         self.value(object).at(key).node()

@@ -109,6 +109,10 @@ impl<'a> Value<'a> {
         if let Kind::Integer(integer) = self.kind() { Some(integer) } else { None }
     }
 
+    pub fn is_number(self) -> bool {
+        matches!(self.node.tag(), Node::INTEGER | Node::NUMBER)
+    }
+
     pub fn is_null(self) -> bool {
         self.node == Node::NULL
     }

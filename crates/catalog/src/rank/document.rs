@@ -112,6 +112,7 @@ impl<'a> Reader<'a, '_> {
         names().for_each(|name| self.text(Field::Path, name));
         self.text(Field::Resource, names().next_back().unwrap_or_default());
         self.text(Field::Labels, definition.text("operationId"));
+        self.text(Field::Labels, definition.text("title"));
         for tag in definition.at("tags").items().filter_map(Value::as_str) {
             self.text(Field::Labels, tag);
         }

@@ -1,13 +1,16 @@
 //! Scoring every operation against a query.
 
 use super::query::{Concept, Query};
-use super::{Posting, rarity};
+use super::vocabulary::Intent;
+use super::{Posting, rarity, words};
 use crate::graph::Value;
 use crate::{Catalog, Operation};
 
 const PHRASE_WEIGHT: f32 = 0.15;
 /// What each segment of a path costs, since the commonest tasks have the shortest paths.
 const DEPTH_COST: f32 = 0.04;
+/// That of a usual path, so that tools and operations compare.
+const TOOL_DEPTH: usize = 3;
 const MAX_COUNTED_DEPTH: usize = 8;
 /// What remains of a score for each better hit on the same resource, which leaves room for other readings.
 const REPEATED: f32 = 0.93;
@@ -44,9 +47,9 @@ impl Catalog {
         let mut totals = vec![Evidence::default(); rows.len()];
         let (mut query_weight, mut known, mut asked) = (0.0, 0.0, 0.0);
         for concept in &query.concepts {
-            let weight = weigh(concept, index, &mut totals);
+            let (weight, closeness) = weigh(concept, index, &mut totals);
             query_weight += weight;
-            known += if weight > 0.0 { concept.role } else { 0.0 };
+            known += concept.role * closeness.sqrt();
             asked += concept.role;
         }
         // Words that this API lacks change no order here, but rank it below an API that has them.
@@ -94,14 +97,15 @@ impl Catalog {
     }
 }
 
-/// Adds each operation's best evidence for a concept to `totals`. Returns the concept's weight.
-fn weigh(concept: &Concept, index: Value<'_>, totals: &mut [Evidence]) -> f32 {
+/// Adds each operation's best evidence for a concept to `totals`. Returns the concept's weight, and
+/// how close to its word the catalog comes.
+fn weigh(concept: &Concept, index: Value<'_>, totals: &mut [Evidence]) -> (f32, f32) {
     let known: Vec<_> = concept
         .terms
         .iter()
         .filter_map(|(term, closeness)| Some((index.get(term)?.as_array()?, *closeness)))
         .collect();
-    let Some((likeliest, _)) = known.first() else { return 0.0 };
+    let Some(&(likeliest, nearest)) = known.first() else { return (0.0, 0.0) };
     let role = concept.role;
     let weight = role * rarity(likeliest.len(), totals.len());
 
@@ -123,18 +127,32 @@ fn weigh(concept: &Concept, index: Value<'_>, totals: &mut [Evidence]) -> f32 {
         total.found += best.found;
         total.name_share += best.name_share;
     }
-    weight
+    (weight, nearest)
+}
+
+/// The method that a tool would have, going by the verb in its name.
+fn likely_method(tool: Operation<'_>) -> &'static str {
+    match words::split(tool.path).find_map(|word| Intent::of_verb(&word.to_lowercase())) {
+        _ if tool.claims_read_only() => "get",
+        Some(Intent::List | Intent::Read) => "get",
+        Some(Intent::Change) => "patch",
+        Some(Intent::Delete) => "delete",
+        Some(Intent::Create | Intent::Act | Intent::Undo) | None => "post",
+    }
 }
 
 fn suitability(query: &Query, operation: Operation<'_>) -> f32 {
+    let (method, depth) = match operation.method {
+        "" => (likely_method(operation), TOOL_DEPTH),
+        method => (method, operation.path.matches('/').count().min(MAX_COUNTED_DEPTH)),
+    };
     let method = match query.intent {
-        Some(intent) => intent.suits(operation.method, operation.path.ends_with('}')),
+        Some(intent) => intent.suits(method, operation.path.ends_with('}')),
         // With no verb, a query is more often after something to read.
-        None if operation.method == "get" => 1.0,
-        None if operation.method == "delete" => 0.65,
+        None if method == "get" => 1.0,
+        None if method == "delete" => 0.65,
         None => 0.85,
     };
     let age = if operation.is_deprecated() { DEPRECATED } else { 1.0 };
-    let depth = operation.path.matches('/').count().min(MAX_COUNTED_DEPTH);
     (WRONG_METHOD + (1.0 - WRONG_METHOD) * method) * age * (1.0 - DEPTH_COST * depth as f32)
 }

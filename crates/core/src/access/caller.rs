@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Secret;
 use super::identity::Identity;
-use crate::config::Source;
+use crate::config::{Manifest, Source};
 
 pub(crate) struct Caller {
     pub person: Person,
@@ -15,6 +15,8 @@ pub(crate) struct Caller {
     pub consent: Option<Rc<Consent>>,
     /// `/mcp?readonly`.
     pub is_read_only: bool,
+    /// Ours, as they have addressed it.
+    pub origin: String,
 }
 
 #[derive(Clone)]
@@ -90,7 +92,7 @@ impl Person {
     pub fn ceiling(&self, source: &Source) -> Permission {
         let own = match self {
             Self::Cloudflare { identity, .. }
-                if source.has_secret() && !identity.is_in(&source.allow) =>
+                if source.is_restricted() && !identity.is_in(&source.allow) =>
             {
                 if identity.is_in(&source.allow_read) { Permission::Read } else { Permission::None }
             }
@@ -106,6 +108,10 @@ impl Caller {
             consent.permissions.get(&source.name).copied().unwrap_or(Permission::None)
         };
         self.consent.as_ref().map_or(Permission::Write, consented)
+    }
+
+    pub fn visible<'m>(&self, manifest: &'m Manifest) -> impl Iterator<Item = &'m Source> {
+        manifest.sources.iter().filter(|source| self.may_see(source))
     }
 
     /// A description can be private, so it is shown only to those who may read from its source.

@@ -18,6 +18,7 @@ pub(crate) use secret::Secret;
 
 use crate::oauth;
 use crate::server::Scope;
+use crate::web::origin_of;
 
 const MIN_KEY_CHARACTERS: usize = 32;
 
@@ -76,10 +77,10 @@ pub(crate) fn asks_read_only(query: Option<&str>) -> bool {
 
 pub(crate) async fn admit(scope: Scope<'_>, head: &request::Parts) -> Result<Caller, Refusal> {
     let token = bearer(&head.headers).ok_or(Refusal::NoCredential)?;
-    let is_read_only = asks_read_only(head.uri.query());
+    let (is_read_only, origin) = (asks_read_only(head.uri.query()), origin_of(&head.uri));
     if oauth::is_issued(&token) {
         let (person, consent) = oauth::redeem_access_token(scope, head, &token).await?;
-        return Ok(Caller { person, consent: Some(consent), is_read_only });
+        return Ok(Caller { person, consent: Some(consent), is_read_only, origin });
     }
     let check = async {
         match check_key(scope, &token) {
@@ -88,5 +89,5 @@ pub(crate) async fn admit(scope: Scope<'_>, head: &request::Parts) -> Result<Cal
         }
     };
     let person = scope.server.guesses.guard(scope, &head.headers, &token, check).await?;
-    Ok(Caller { person, consent: None, is_read_only })
+    Ok(Caller { person, consent: None, is_read_only, origin })
 }

@@ -2,7 +2,9 @@
 
 use std::cell::RefCell;
 
-use codemode_catalog::{Catalog, CompileOptions, Compiler};
+use codemode_catalog::{
+    Catalog, CompileError, CompileOptions, Compiled, Compiler, ToolCompiler, ToolOptions,
+};
 use url::Url;
 
 use crate::config::{Reading, Source, matches_any};
@@ -30,16 +32,37 @@ pub fn build_catalog(source: &Source, compiler: Compiler) -> Result<Built, Strin
         upstream::is_hidden(source, method, template)
     };
     let options = CompileOptions { cloudflare: source.is_cloudflare(), hides: Some(&hides) };
-    let compiled = compiler.finish(options).map_err(|error| error.to_string())?;
-    let size = compiled.bytes.len();
-    if size > MAX_CATALOG_BYTES {
-        return Err(format!("it compiles to {size} bytes, and KV's limit is {MAX_CATALOG_BYTES}"));
-    }
-    let catalog = Catalog::open(compiled.bytes).expect("it has just been written");
+    let built = open(compiler.finish(options))?;
     Ok(Built {
-        catalog,
-        warnings: compiled.warnings,
         idle_rules: idle_rules.take().iter().map(|rule| rule.as_ref().to_owned()).collect(),
+        ..built
+    })
+}
+
+/// The same for tools.
+pub(crate) fn build_tool_catalog(
+    source: &Source,
+    compiler: ToolCompiler,
+    mirrors_headers: bool,
+) -> Result<Built, String> {
+    open(compiler.finish(ToolOptions {
+        mirrors_headers,
+        hides: Some(&|tool| upstream::is_hidden_tool(source, tool)),
+    }))
+}
+
+fn open(compiled: Result<Compiled, CompileError>) -> Result<Built, String> {
+    let Compiled { bytes, warnings } = compiled.map_err(|error| error.to_string())?;
+    if bytes.len() > MAX_CATALOG_BYTES {
+        return Err(format!(
+            "it compiles to {} bytes, and KV's limit is {MAX_CATALOG_BYTES}",
+            bytes.len()
+        ));
+    }
+    Ok(Built {
+        catalog: Catalog::open(bytes).expect("it has just been written"),
+        warnings,
+        idle_rules: Vec::new(),
     })
 }
 

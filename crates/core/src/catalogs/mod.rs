@@ -11,6 +11,7 @@ use std::rc::Rc;
 
 use codemode_catalog::Catalog;
 
+pub(crate) use compile::build_tool_catalog;
 pub use compile::{Built, build_catalog, without_credentials};
 pub use refresh::MAX_REFRESHED_CATALOG_BYTES;
 pub(crate) use refresh::refresh;
@@ -18,27 +19,21 @@ pub(crate) use refresh::refresh;
 use crate::config::Source;
 use crate::memo::Memo;
 use crate::{Platform, PlatformError};
-use status::Status;
+pub(crate) use status::Status;
 
 /// So that the keys of earlier deployments go away. One that is in use is written again.
 const KV_LIFETIME_SECONDS: u64 = 30 * 24 * 60 * 60;
 /// How often an isolate looks for the result of a refresh. KV's own cache lasts as long.
 const RECHECK_MS: u64 = 60_000;
 
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("The catalog of `{source_name}` cannot be loaded: {cause}. Try again.")]
-pub(crate) struct Unavailable {
-    source_name: String,
-    cause: String,
-}
-
-pub(crate) type Loaded = Result<Rc<Catalog>, Unavailable>;
+/// The error says why there is none, in a sentence that starts in lower case.
+pub(crate) type Loaded = Result<Rc<Catalog>, String>;
 
 /// Each is by source.
 pub(crate) struct Catalogs {
     /// With the time until which it counts as current.
     held: RefCell<HashMap<String, (Rc<Catalog>, u64)>>,
-    loading: Memo<String, Result<(), Unavailable>>,
+    loading: Memo<String, Result<(), String>>,
     statuses: Memo<String, Option<Status>>,
 }
 
@@ -58,8 +53,13 @@ impl Catalogs {
     }
 
     /// What this isolate has, however old.
-    fn last(&self, source: &Source) -> Option<Rc<Catalog>> {
+    pub fn last(&self, source: &Source) -> Option<Rc<Catalog>> {
         self.held.borrow().get(&source.name).map(|(catalog, _)| Rc::clone(catalog))
+    }
+
+    /// For a catalog that is made at start-up.
+    pub fn hold_for_good(&self, source: &Source, catalog: Catalog) {
+        self.held.borrow_mut().insert(source.name.clone(), (Rc::new(catalog), u64::MAX));
     }
 
     fn hold(&self, platform: &dyn Platform, source: &Source, catalog: Rc<Catalog>) {
@@ -77,7 +77,11 @@ impl Catalogs {
                 .newest(platform, source)
                 .await
                 .map(|catalog| self.hold(platform, source, catalog));
-            (loaded.map_err(|cause| Unavailable { source_name: source.name.clone(), cause }), 0)
+            (
+                loaded
+                    .map_err(|cause| format!("its catalog cannot be loaded: {cause}. Try again.")),
+                0,
+            )
         };
         self.loading.get(platform, source.name.clone(), load).await?;
         Ok(self.last(source).expect("it has been loaded"))
@@ -117,14 +121,11 @@ impl Catalogs {
         }
     }
 
-    pub async fn has_failed_refresh(&self, platform: &dyn Platform, source: &Source) -> bool {
+    /// How its last refresh went, if it has had one.
+    pub async fn status(&self, platform: &dyn Platform, source: &Source) -> Option<Status> {
+        source.refresh_from.as_ref()?;
         let read = async { (Status::read(platform, source).await.ok().flatten(), RECHECK_MS) };
-        source.refresh_from.is_some()
-            && self
-                .statuses
-                .get(platform, source.name.clone(), read)
-                .await
-                .is_some_and(|status| status.error.is_some())
+        self.statuses.get(platform, source.name.clone(), read).await
     }
 }
 

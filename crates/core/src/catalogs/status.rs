@@ -8,10 +8,10 @@ use crate::config::Source;
 use crate::{Platform, PlatformError};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Status {
+pub(crate) struct Status {
     /// Of the last good catalog, which the validators are about.
     pub checksum: u32,
-    pub validators: Validators,
+    pub(super) validators: Validators,
     pub checked_ms: u64,
     pub error: Option<String>,
 }

@@ -30,6 +30,18 @@ pub enum Auth {
         password: Option<SecretName>,
     },
     ClientCredentials(Box<ClientCredentials>),
+    /// Each person's own sign-in at an MCP server.
+    Oauth(OAuthClient),
+}
+
+/// With no `client_id`, the Worker registers itself.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OAuthClient {
+    pub client_id: Option<String>,
+    pub client_secret: Option<SecretName>,
+    /// In place of those that the server asks for.
+    pub scopes: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,9 +61,10 @@ pub struct ClientCredentials {
 }
 
 impl Auth {
+    /// Those with which callers act.
     pub fn secrets(&self) -> Vec<&SecretName> {
         match self {
-            Self::Caller => Vec::new(),
+            Self::Caller | Self::Oauth(_) => Vec::new(),
             Self::Bearer(secret) | Self::Header { secret, .. } | Self::Query { secret, .. } => {
                 vec![secret]
             }
@@ -65,14 +78,25 @@ impl Auth {
 pub(super) fn read_auth<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<Option<Auth>, D::Error> {
-    Auth::deserialize(deserializer).map(Some).map_err(|_| {
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Given {
+        Full(Auth),
+        Word(String),
+    }
+    let auth = Given::deserialize(deserializer).ok().and_then(|given| match given {
+        Given::Full(auth) => Some(auth),
+        Given::Word(word) => (word == "oauth").then(|| Auth::Oauth(OAuthClient::default())),
+    });
+    auth.map(Some).ok_or_else(|| {
         D::Error::custom(
-            r#"`auth` is "caller", or one of these, where each word in capitals is the name of a secret. It is never the value, nor ACCESS_KEY, which is never sent upstream.
+            r#"`auth` is "caller", "oauth", or one of these, where each word in capitals is the name of a secret. It is never the value, nor ACCESS_KEY, which is never sent upstream.
   { bearer = "TOKEN" }
   { header = { name = "X-Api-Key", secret = "KEY" } }
   { query = { name = "api_key", secret = "KEY" } }
   { basic = { username = "API_USER", password = "API_PASSWORD" } }
-  { client_credentials = { token_url = "https://…", client_id = "id", client_secret = "SECRET" } }"#,
+  { client_credentials = { token_url = "https://…", client_id = "id", client_secret = "SECRET" } }
+  { oauth = { client_id = "id", client_secret = "SECRET", scopes = ["read"] } }"#,
         )
     })
 }

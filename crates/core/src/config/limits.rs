@@ -61,6 +61,7 @@ limits! {
     access_token_seconds: u64 = 3600, 3600, 1..=DAY;
     grant_seconds: u64 = 30 * DAY, 30 * DAY, 1..=366 * DAY;
     sign_ins_per_hour: u32 = 150, 3000, 2..=100_000;
+    tool_list_seconds: u64 = 3 * 3600, 900, 1..=7 * DAY;
     description_bytes: u64 = 64 * MIB, 64 * MIB, KIB..=256 * MIB;
 }
 

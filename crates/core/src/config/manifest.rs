@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::{
-    Access, Auth, BaseUrl, FixedHeaders, IdentityPattern, Limits, Profile, Rules, SecretName,
-    Servers, SignIn,
+    Access, Auth, BaseUrl, FixedHeaders, IdentityPattern, Limits, OAuthClient, Profile, Rules,
+    SecretName, Servers, SignIn,
 };
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -20,6 +20,7 @@ pub struct Manifest {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Source {
     pub name: String,
+    pub kind: Kind,
     pub servers: Servers,
     pub profile: Option<Profile>,
     pub auth: Option<Auth>,
@@ -30,6 +31,21 @@ pub struct Source {
     /// Where the cron trigger fetches the description, if it does.
     pub refresh_from: Option<Url>,
     pub deployed: Deployed,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub enum Kind {
+    #[default]
+    OpenApi,
+    Mcp(McpServer),
+    /// Rust functions in a Worker of the operator's own.
+    Functions,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct McpServer {
+    pub url: Url,
+    pub timeout_seconds: u64,
 }
 
 /// The catalog that the build compiled.
@@ -46,7 +62,19 @@ impl Manifest {
     /// Those that the configuration names.
     pub fn secrets(&self) -> impl Iterator<Item = &SecretName> {
         let of_sources = self.sources.iter().flat_map(Source::secrets);
-        of_sources.chain(self.sign_in.cloudflare.iter().flat_map(|client| &client.client_secret))
+        let of_clients =
+            self.sources.iter().filter_map(|source| source.oauth()?.client_secret.as_ref());
+        of_sources
+            .chain(of_clients)
+            .chain(self.sign_in.cloudflare.iter().flat_map(|client| &client.client_secret))
+    }
+
+    pub fn source(&self, name: &str) -> Option<&Source> {
+        self.sources.iter().find(|source| source.name == name)
+    }
+
+    pub fn source_names(&self) -> impl Iterator<Item = &str> {
+        self.sources.iter().map(|source| source.name.as_str())
     }
 
     /// The source at which Cloudflare credentials are checked.
@@ -64,9 +92,46 @@ impl Source {
         self.auth.iter().flat_map(Auth::secrets).chain(self.headers.secrets())
     }
 
-    /// Whether its requests carry a secret of the operator's.
+    /// Whether it acts with something of the operator's: a secret, or the Worker's own bindings.
     pub fn has_secret(&self) -> bool {
-        self.secrets().next().is_some()
+        self.secrets().next().is_some() || matches!(self.kind, Kind::Functions)
+    }
+
+    /// Whether it is open only to the operator and to those in its own lists.
+    pub fn is_restricted(&self) -> bool {
+        self.has_secret() || !self.allow.is_empty() || !self.allow_read.is_empty()
+    }
+
+    pub fn acts_as_caller(&self) -> bool {
+        self.auth == Some(Auth::Caller)
+    }
+
+    pub fn has_tools(&self) -> bool {
+        !matches!(self.kind, Kind::OpenApi)
+    }
+
+    pub fn mcp(&self) -> Option<&McpServer> {
+        if let Kind::Mcp(server) = &self.kind { Some(server) } else { None }
+    }
+
+    pub fn oauth(&self) -> Option<&OAuthClient> {
+        if let Some(Auth::Oauth(client)) = &self.auth { Some(client) } else { None }
+    }
+
+    /// Whether each person signs in to it, and so has tools of their own.
+    pub fn is_personal(&self) -> bool {
+        self.oauth().is_some()
+    }
+
+    /// For people to read.
+    pub fn host(&self) -> &str {
+        let url =
+            self.mcp().map(|server| &server.url).or(self.servers.main.as_ref().map(BaseUrl::url));
+        url.and_then(Url::host_str).unwrap_or(if self.has_tools() {
+            "this Worker"
+        } else {
+            "no server"
+        })
     }
 
     /// Empty if it has none.

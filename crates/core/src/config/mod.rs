@@ -8,20 +8,22 @@ mod routes;
 mod rules;
 mod servers;
 mod sign_in;
+mod source;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-pub use auth::{Auth, ClientCredentials, FieldName, FieldValue, FixedHeaders};
+pub use auth::{Auth, ClientCredentials, FieldName, FieldValue, FixedHeaders, OAuthClient};
 pub use limits::{LimitOverrides, Limits, Plan};
-pub use manifest::{Deployed, Manifest, Source};
+pub use manifest::{Deployed, Kind, Manifest, McpServer, Source};
 pub use names::{IdentityPattern, Origin, SecretName, SourceName};
 pub use routes::RoutePattern;
-pub(crate) use routes::{Reading, is_like_any, matches_any};
+pub(crate) use routes::{Reading, is_like_any, matches_any, names_tool};
 pub use rules::Rules;
 pub(crate) use servers::is_loopback;
 pub use servers::{BaseUrl, Servers, is_cleartext};
 pub use sign_in::{CloudflareClient, SignIn};
+pub use source::SourceConfig;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -47,35 +49,6 @@ pub struct Access {
     pub origins: Vec<Origin>,
 }
 
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct SourceConfig {
-    /// A URL, or a path from the configuration's folder.
-    pub openapi: String,
-    pub refresh: Option<bool>,
-    pub base_url: Option<BaseUrl>,
-    #[serde(default)]
-    pub server_variables: IndexMap<String, String>,
-    pub profile: Option<Profile>,
-    #[serde(default, deserialize_with = "auth::read_auth")]
-    pub auth: Option<Auth>,
-    #[serde(default)]
-    pub headers: FixedHeaders,
-    #[serde(default)]
-    pub allow: Vec<IdentityPattern>,
-    #[serde(default)]
-    pub allow_read: Vec<IdentityPattern>,
-    #[serde(default)]
-    pub read_only: bool,
-    pub only: Option<Vec<RoutePattern>>,
-    #[serde(default)]
-    pub deny: Vec<RoutePattern>,
-    #[serde(default)]
-    pub reads: Vec<RoutePattern>,
-    #[serde(default)]
-    pub writes: Vec<RoutePattern>,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Profile {
@@ -84,15 +57,12 @@ pub enum Profile {
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ConfigError {
-    #[error("there is no source. Add a [sources.NAME] table with `openapi = \"FILE_OR_URL\"`")]
-    NoSource,
-    #[error("sources.{0}: `auth = \"caller\"` needs `profile = \"cloudflare\"`")]
-    CallerWithoutProfile(String),
     #[error(
-        "sources.{0}: `allow` and `allow_read` say who may use a secret, and this source has none. \
-         It is open to every caller that [access] admits"
+        "there is no source. Add a [sources.NAME] table with `openapi = \"FILE_OR_URL\"` or `mcp = \"URL\"`"
     )]
-    AllowWithoutSecret(String),
+    NoSource,
+    #[error("sources.{0}: {1}")]
+    Source(String, String),
     #[error(
         "`allow` lists Cloudflare identities, but no source has `profile = \"cloudflare\"` to check them with"
     )]
@@ -111,16 +81,8 @@ impl Config {
         }
         let mut lists_identities = !self.access.allow.is_empty();
         for (name, source) in &self.sources {
-            if source.auth == Some(Auth::Caller) && source.profile.is_none() {
-                return Err(ConfigError::CallerWithoutProfile(name.to_string()));
-            }
-            let has_list = !source.allow.is_empty() || !source.allow_read.is_empty();
-            let mut secrets =
-                source.auth.iter().flat_map(Auth::secrets).chain(source.headers.secrets());
-            if has_list && secrets.next().is_none() {
-                return Err(ConfigError::AllowWithoutSecret(name.to_string()));
-            }
-            lists_identities |= has_list;
+            source.check().map_err(|flaw| ConfigError::Source(name.to_string(), flaw))?;
+            lists_identities |= source.has_lists();
         }
         let has_profile = self.sources.values().any(|source| source.profile.is_some());
         if lists_identities && !has_profile {

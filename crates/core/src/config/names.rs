@@ -46,6 +46,8 @@ pub struct SecretName(String);
 
 impl SecretName {
     pub const ACCESS_KEY: &str = "ACCESS_KEY";
+    /// What people's sign-ins at MCP servers are sealed under.
+    pub const CONNECTIONS_KEY: &str = "CONNECTIONS_KEY";
 
     pub fn as_str(&self) -> &str {
         &self.0
@@ -59,7 +61,7 @@ impl TryFrom<String> for SecretName {
         let is_allowed = |c: char| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_';
         let is_name =
             name.starts_with(|c: char| c.is_ascii_uppercase()) && name.chars().all(is_allowed);
-        if is_name && name != Self::ACCESS_KEY {
+        if is_name && ![Self::ACCESS_KEY, Self::CONNECTIONS_KEY].contains(&&*name) {
             Ok(Self(name))
         } else {
             Err(

@@ -1,13 +1,14 @@
-//! Patterns for requests, such as `POST /indexes/*/query`.
+//! Patterns for requests, such as `POST /indexes/*/query`, and for tools, such as `delete_*`.
 
 use std::cell::LazyCell;
 
-use codemode_catalog::segments;
+use codemode_catalog::{Operation, segments};
 use http::Method;
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
 /// A method or `*`, and a path. A segment may have one `*` or `{name}`, and a last `**` is any rest.
+/// Or a tool's name, in which each `*` is any text.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct RoutePattern(String);
@@ -30,14 +31,20 @@ impl TryFrom<String> for RoutePattern {
         };
         match text.split_once(' ') {
             Some((method, path)) if is_method(method) && is_path(path) => Ok(Self(text)),
-            _ => Err(
-                "a route is a method and a path, such as \"POST /indexes/*/query\" or \"GET /admin/**\"",
-            ),
+            None if !text.is_empty() && !text.starts_with('/') => Ok(Self(text)),
+            _ => Err(Self::ROUTE_FORM),
         }
     }
 }
 
 impl RoutePattern {
+    pub(super) const ROUTE_FORM: &str =
+        "a route is a method and a path, such as \"POST /indexes/*/query\" or \"GET /admin/**\"";
+
+    pub(super) fn is_for_tools(&self) -> bool {
+        !self.0.contains(' ')
+    }
+
     pub fn path(&self) -> &str {
         self.0.split_once(' ').unwrap_or_default().1
     }
@@ -112,6 +119,28 @@ pub(crate) fn matches_any(
         }),
         Reading::Loose => is_like_any(templates, path),
     }
+}
+
+/// By its own name or its identifier. A pattern that forbids also ignores case.
+pub(crate) fn names_tool(patterns: &[RoutePattern], tool: Operation<'_>, reading: Reading) -> bool {
+    let folded =
+        |text: &str| if reading == Reading::Loose { text.to_lowercase() } else { text.to_owned() };
+    patterns.iter().any(|pattern| {
+        [tool.path, tool.identifier]
+            .iter()
+            .any(|name| is_glob_of(&folded(&pattern.0), &folded(name)))
+    })
+}
+
+fn is_glob_of(pattern: &str, name: &str) -> bool {
+    let Some((first, rest)) = pattern.split_once('*') else { return pattern == name };
+    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let inner = name.strip_prefix(first).and_then(|name| name.strip_suffix(last));
+    inner
+        .and_then(|inner| {
+            middle.split('*').try_fold(inner, |rest, part| Some(rest.split_once(part)?.1))
+        })
+        .is_some()
 }
 
 /// Whether some server might take `path` for one of `templates`.

@@ -21,6 +21,10 @@ impl Rules {
         self.only.is_some() || !self.deny.is_empty()
     }
 
+    pub(crate) fn hides_any(&self) -> bool {
+        self.read_only || self.restricts_routes()
+    }
+
     pub(crate) fn is_left_out(&self, method: &Method, path: &str, reading: Reading) -> bool {
         self.only.as_ref().is_some_and(|only| !matches_any(only, method, path, reading))
     }

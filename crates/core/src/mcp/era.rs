@@ -10,13 +10,13 @@ use serde_json::value::RawValue;
 use super::rpc::{Code, Request, RpcError, read_object};
 
 /// The newest first. All but the first open with `initialize`.
-pub(super) const VERSIONS: [&str; 4] = ["2026-07-28", "2025-11-25", "2025-06-18", "2025-03-26"];
-pub(super) const LEGACY_VERSIONS: &[&str] = VERSIONS.split_at(1).1;
+pub(crate) const VERSIONS: [&str; 4] = ["2026-07-28", "2025-11-25", "2025-06-18", "2025-03-26"];
+pub(crate) const LEGACY_VERSIONS: &[&str] = VERSIONS.split_at(1).1;
 const UNSUPPORTED_LEGACY_VERSIONS: [&str; 2] = ["2024-11-05", "2024-10-07"];
-const VERSION_HEADER: &str = "MCP-Protocol-Version";
+pub(crate) const VERSION_HEADER: &str = "MCP-Protocol-Version";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Era {
+pub(crate) enum Era {
     Legacy,
     Modern,
 }
@@ -63,7 +63,7 @@ fn decode_name(value: &str) -> String {
 
 impl Era {
     /// The order of the checks decides which error a request with several faults gets.
-    pub fn of(request: &Request<'_>, headers: &HeaderMap) -> Result<Self, RpcError> {
+    pub(super) fn of(request: &Request<'_>, headers: &HeaderMap) -> Result<Self, RpcError> {
         let invalid = |message: String| RpcError::new(Code::InvalidParams, message);
         let meta = request.params.meta.map(read_object::<Meta>).transpose();
         let meta = meta

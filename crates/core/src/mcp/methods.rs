@@ -1,38 +1,55 @@
 //! The methods of each era.
 
+use futures_util::FutureExt;
 use serde_json::{Value, json};
 
 use super::era::{Era, LEGACY_VERSIONS, VERSIONS};
 use super::rpc::{Code, Request, RpcError};
-use super::{Post, tools};
+use super::{Post, ordinary, tool_list, tools};
+use crate::web::{Fields, raw};
 
-/// Both lists change only with a deployment.
+/// The two tools change only with a deployment.
 const CACHE_MS: u64 = 5 * 60 * 1000;
 
-fn server_info() -> Value {
+/// What this server calls itself, also as a client.
+pub(crate) fn implementation() -> Value {
     json!({ "name": "codemode-worker", "version": env!("CARGO_PKG_VERSION") })
+}
+
+fn fields<const N: usize>(members: [(&str, Value); N]) -> Fields {
+    members.into_iter().map(|(name, value)| (name.to_owned(), raw(value))).collect()
 }
 
 pub(super) async fn call(
     post: &Post<'_>,
     era: Era,
     request: &Request<'_>,
-) -> Result<Value, RpcError> {
+) -> Result<Fields, RpcError> {
     let params = &request.params;
-    let capabilities = || json!({ "tools": {} });
+    let capabilities = || ("capabilities", json!({ "tools": {} }));
+    if request.method == "tools/call" || request.method == "tools/list" && post.lists_operations {
+        post.request.count_call()?;
+    }
     let mut result = match (request.method.as_str(), era) {
+        ("tools/call", _) if post.lists_operations => {
+            ordinary::call(post, era, params).boxed_local().await?
+        }
         ("tools/call", _) => tools::call(post, era, params).await?,
+        ("tools/list", _) if post.lists_operations => {
+            ordinary::list(post, params.cursor.as_deref()).boxed_local().await?
+        }
         ("tools/list", _) if params.cursor.is_some() => {
             return Err(RpcError::new(
                 Code::InvalidParams,
                 "Unknown cursor: the list has one page.",
             ));
         }
-        ("tools/list", _) => {
-            json!({ "tools": tools::list(&post.scope.server.manifest, &post.caller) })
-        }
+        ("tools/list", _) => fields([(
+            "tools",
+            tool_list::list(&post.request.scope.server.manifest, &post.request.caller),
+        )]),
         ("server/discover", Era::Modern) => {
-            json!({ "supportedVersions": VERSIONS, "capabilities": capabilities() })
+            fields([("supportedVersions", json!(VERSIONS)), capabilities()])
         }
         ("initialize", Era::Legacy) => {
             let wanted = params.protocol_version.as_deref();
@@ -41,22 +58,30 @@ pub(super) async fn call(
             })?;
             let version =
                 if LEGACY_VERSIONS.contains(&wanted) { wanted } else { LEGACY_VERSIONS[0] };
-            json!({ "protocolVersion": version, "capabilities": capabilities(), "serverInfo": server_info() })
+            fields([
+                ("protocolVersion", version.into()),
+                capabilities(),
+                ("serverInfo", implementation()),
+            ])
         }
-        ("ping", Era::Legacy) => json!({}),
+        ("ping", Era::Legacy) => Fields::new(),
         (method, _) => {
             let method = &method[..method.floor_char_boundary(100)];
             return Err(RpcError::new(Code::UnknownMethod, format!("Method not found: {method}")));
         }
     };
     if era == Era::Modern {
-        result["resultType"] = "complete".into();
+        result.insert("resultType".into(), raw("complete"));
         if request.method != "tools/call" {
-            result["ttlMs"] = CACHE_MS.into();
             // The tool list names the sources that this caller may see.
-            result["cacheScope"] = "private".into();
+            result.extend(fields([("ttlMs", CACHE_MS.into()), ("cacheScope", "private".into())]));
         }
-        result["_meta"]["io.modelcontextprotocol/serverInfo"] = server_info();
+        let mut meta: Fields = result
+            .get("_meta")
+            .and_then(|meta| serde_json::from_str(meta.get()).ok())
+            .unwrap_or_default();
+        meta.insert("io.modelcontextprotocol/serverInfo".into(), raw(implementation()));
+        result.insert("_meta".into(), raw(meta));
     }
     Ok(result)
 }

@@ -2,77 +2,67 @@
 
 mod era;
 mod methods;
+mod ordinary;
 mod rpc;
+mod tool_list;
 mod tools;
 
-use http::{HeaderValue, Method, Request, StatusCode, Uri, header, request};
+use http::{StatusCode, header};
 use serde_json::value::RawValue;
 
-use crate::access::{self, Caller, Refusal};
-use crate::body::{Held, ReadError};
-use crate::room::Busy;
+pub(crate) use era::{Era, LEGACY_VERSIONS, VERSION_HEADER, VERSIONS};
+pub(crate) use methods::implementation;
+pub(crate) use rpc::{Code, RpcError};
+pub(crate) use tools::NOTES_MARK;
+
+use crate::Body;
+use crate::gate::Admitted;
 use crate::run::Allowance;
-use crate::server::Scope;
-use crate::web::{self, Response, WithHeader, empty};
-use crate::{Body, oauth};
-use era::Era;
-use rpc::{Code, Outcome, RpcError};
+use crate::web::{self, Fields, Response, empty, raw};
+use rpc::Outcome;
 
 const MAX_BATCH: usize = 20;
 
-/// One POST from an admitted caller.
 struct Post<'a> {
-    scope: Scope<'a>,
-    head: &'a request::Parts,
-    caller: Caller,
+    request: &'a Admitted<'a>,
     allowance: Allowance,
     is_batch: bool,
+    /// `?codemode=false`.
+    lists_operations: bool,
 }
 
-pub(crate) async fn serve(scope: Scope<'_>, request: Request<Body>) -> Response {
-    let (head, body) = request.into_parts();
-    let origin = head.headers.get(header::ORIGIN);
-    let is_allowed = |origin: &HeaderValue| {
-        let listed = &scope.server.manifest.access.origins;
-        origin.to_str().is_ok_and(|origin| access::is_allowed_origin(origin, &head.uri, listed))
-    };
-    if !origin.is_none_or(is_allowed) {
-        let message =
-            "This Origin is not allowed. To allow it, list it in `origins` under [access].";
-        return refuse(RpcError::http(StatusCode::FORBIDDEN, message));
-    }
-    let response = match head.method {
-        Method::POST => post(scope, &head, body).await.unwrap_or_else(refuse),
-        Method::OPTIONS => web::preflight(&head),
-        _ => {
-            let message = "This server has no sessions and no event stream. Use POST.";
-            let error = RpcError::http(StatusCode::METHOD_NOT_ALLOWED, message);
-            refuse(error.with_header(header::ALLOW, "POST, OPTIONS"))
+impl Post<'_> {
+    /// A result's `_meta`, with the challenge if the client wants it there. Others get a 403.
+    fn step_up_meta(&self, challenge: Option<String>, message: &str) -> Result<Fields, RpcError> {
+        let Some(challenge) = challenge else { return Ok(Fields::new()) };
+        // After a 403 a client repeats its whole request, and with it the rest of a batch.
+        if self.is_batch
+            || self
+                .request
+                .caller
+                .consent
+                .as_ref()
+                .is_some_and(|consent| consent.steps_up_in_results)
+        {
+            return Ok(Fields::from([("mcp/www_authenticate".into(), raw([challenge]))]));
         }
-    };
-    let Some(origin) = origin else { return response };
-    response
-        .with(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin)
-        .with(header::ACCESS_CONTROL_EXPOSE_HEADERS, "WWW-Authenticate, Retry-After")
-        .with(header::VARY, "Origin")
+        Err(RpcError::http(StatusCode::FORBIDDEN, message)
+            .with_header(header::WWW_AUTHENTICATE, challenge))
+    }
 }
 
-fn refuse(error: RpcError) -> Response {
-    Outcome { id: None, result: Err(error) }.into_response()
-}
-
-async fn post(scope: Scope<'_>, head: &request::Parts, body: Body) -> Result<Response, RpcError> {
-    let caller =
-        access::admit(scope, head).await.map_err(|refusal| refusal_error(&refusal, &head.uri))?;
-    let held = read(scope, head, body).await?;
+pub(crate) async fn serve(request: &Admitted<'_>, body: Body) -> Result<Response, RpcError> {
+    let limits = &request.scope.server.manifest.limits;
+    let name_limit =
+        || format!(", for a program size limit of {} (`program_bytes`)", limits.program_bytes);
+    let held = request.read(body, limits.message_bytes(), name_limit).await?;
     let json: &RawValue = serde_json::from_slice(&held.bytes)
         .map_err(|error| RpcError::new(Code::Parse, format!("The body is not JSON: {error}")))?;
     let post = Post {
-        scope,
-        head,
-        caller,
-        allowance: Allowance::new(scope),
+        request,
+        allowance: Allowance::new(request.scope),
         is_batch: json.get().starts_with('['),
+        lists_operations: matches!(request.query().get("codemode"), Some("false" | "0")),
     };
     if post.is_batch {
         return batch(&post, json).await;
@@ -82,25 +72,9 @@ async fn post(scope: Scope<'_>, head: &request::Parts, body: Body) -> Result<Res
         .map_or_else(|| empty(StatusCode::ACCEPTED), Outcome::into_response))
 }
 
-async fn read(scope: Scope<'_>, head: &request::Parts, body: Body) -> Result<Held, RpcError> {
-    let limits = &scope.server.manifest.limits;
-    let limit = limits.message_bytes();
-    scope.read_request(head, body, limit).await.map_err(|error| match error {
-        ReadError::TooLarge => {
-            let program = limits.program_bytes;
-            let message = format!(
-                "The request is too large: the limit is {limit} bytes, for a program size limit of {program} (`program_bytes`)."
-            );
-            RpcError::http(StatusCode::PAYLOAD_TOO_LARGE, message)
-        }
-        ReadError::Busy => RpcError::http(StatusCode::SERVICE_UNAVAILABLE, Busy.to_string()).retry_after(5),
-        ReadError::Broken(cause) => RpcError::new(Code::Parse, format!("The body cannot be read: {cause}")),
-    })
-}
-
 /// `None` for a message that gets no answer.
 async fn answer(post: &Post<'_>, json: &RawValue) -> Option<Outcome> {
-    let headers = &post.head.headers;
+    let headers = &post.request.head.headers;
     let request = match rpc::Request::read(json) {
         Ok(Some(request)) => request,
         Ok(None) => {
@@ -122,7 +96,7 @@ async fn answer(post: &Post<'_>, json: &RawValue) -> Option<Outcome> {
 
 async fn batch(post: &Post<'_>, json: &RawValue) -> Result<Response, RpcError> {
     let invalid = |message: String| RpcError::new(Code::InvalidRequest, message);
-    if !Era::has_batches(&post.head.headers) {
+    if !Era::has_batches(&post.request.head.headers) {
         return Err(invalid(
             "Only protocol version 2025-03-26 has batches. Send one message in each request."
                 .into(),
@@ -142,22 +116,4 @@ async fn batch(post: &Post<'_>, json: &RawValue) -> Result<Response, RpcError> {
     } else {
         web::json(StatusCode::OK, &replies)
     })
-}
-
-fn refusal_error(refusal: &Refusal, uri: &Uri) -> RpcError {
-    let error = |status| RpcError::http(status, refusal.to_string());
-    let challenge = |code| {
-        error(StatusCode::UNAUTHORIZED)
-            .with_header(header::WWW_AUTHENTICATE, oauth::challenge(uri, code, None))
-    };
-    match refusal {
-        Refusal::NoCredential => challenge(None),
-        Refusal::Invalid | Refusal::Ended | Refusal::WeakKey => challenge(Some("invalid_token")),
-        // With a challenge, a client would try to sign in again instead of showing this.
-        Refusal::NotAllowed(_) => error(StatusCode::FORBIDDEN),
-        Refusal::RateLimited(seconds, _) => {
-            error(StatusCode::TOO_MANY_REQUESTS).retry_after(*seconds)
-        }
-        Refusal::Unavailable(_) => error(StatusCode::SERVICE_UNAVAILABLE).retry_after(5),
-    }
 }

@@ -5,10 +5,11 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::web::{self, Response, WithHeader};
+use crate::room::Busy;
+use crate::web::{self, Fields, Response, WithHeader, raw};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Code {
+pub(crate) enum Code {
     Parse = -32700,
     InvalidRequest = -32600,
     UnknownMethod = -32601,
@@ -18,7 +19,7 @@ pub(super) enum Code {
 }
 
 #[derive(Debug)]
-pub(super) struct RpcError {
+pub(crate) struct RpcError {
     pub status: StatusCode,
     pub code: i32,
     message: String,
@@ -40,6 +41,14 @@ impl RpcError {
             data: None,
             header: None,
         }
+    }
+
+    pub fn busy(busy: Busy) -> Self {
+        Self::http(StatusCode::SERVICE_UNAVAILABLE, busy.to_string()).retry_after(5)
+    }
+
+    pub fn into_response(self) -> Response {
+        Outcome { id: None, result: Err(self) }.into_response()
     }
 
     pub fn with_data(self, data: Value) -> Self {
@@ -147,12 +156,12 @@ impl<'a> Request<'a> {
 pub(super) struct Outcome {
     /// `None` if it could not be read.
     pub id: Option<Value>,
-    pub result: Result<Value, RpcError>,
+    pub result: Result<Fields, RpcError>,
 }
 
 impl Outcome {
-    pub fn into_json(self) -> Value {
-        let mut json = json!({ "jsonrpc": "2.0" });
+    pub fn into_json(self) -> Fields {
+        let mut json = Fields::from([("jsonrpc".into(), raw("2.0"))]);
         // JSON-RPC wants null for an id that cannot be read. A refusal over HTTP has none at all.
         let is_unreadable = |error: &RpcError| {
             [Code::Parse, Code::InvalidRequest].iter().any(|&code| error.code == code as i32)
@@ -160,17 +169,16 @@ impl Outcome {
         if let Some(id) =
             self.id.or(self.result.as_ref().is_err_and(is_unreadable).then_some(Value::Null))
         {
-            json["id"] = id;
+            json.insert("id".into(), raw(id));
         }
         match self.result {
-            Ok(result) => json["result"] = result,
-            Err(error) => {
-                json["error"] = json!({ "code": error.code, "message": error.message });
-                if let Some(data) = error.data {
-                    json["error"]["data"] = *data;
-                }
+            Ok(result) => json.insert("result".into(), raw(result)),
+            Err(RpcError { code, message, data, .. }) => {
+                let mut error = json!({ "code": code, "message": message });
+                data.into_iter().for_each(|data| error["data"] = *data);
+                json.insert("error".into(), raw(error))
             }
-        }
+        };
         json
     }
 

@@ -3,8 +3,10 @@
 use std::cell::Cell;
 
 use http::{Method, Request, StatusCode, header, request};
+use url::Url;
 
 use super::client_document::Documents;
+use super::connections::vault;
 use super::edge::REVOKED_HEADER;
 use super::error::{Code, OAuthError, Result};
 use super::store::{Database, Store};
@@ -12,7 +14,7 @@ use super::{crypto, grant, pages, paths, register, token};
 use crate::access::{RateLimiter, address_of};
 use crate::memo::Memo;
 use crate::server::Scope;
-use crate::web::{self, Response, WithHeader, origin_of};
+use crate::web::{self, Form, Response, WithHeader, origin_of};
 use crate::{Platform, Server};
 
 const MAX_CONCURRENT_CHECKS: usize = 1000;
@@ -23,7 +25,7 @@ pub struct Authority {
     is_prepared: Cell<bool>,
     limiter: RateLimiter<(Activity, String)>,
     pub(super) documents: Documents,
-    /// By grant, so that however many requests race, Cloudflare is asked once.
+    /// By grant or connection, so that however many requests race, its server is asked once.
     pub(super) renewals: Memo<String, Result<()>>,
     pub(super) rechecks: Memo<String, Result<()>>,
 }
@@ -36,6 +38,7 @@ pub(super) enum Activity {
     DocumentFetch,
     SignInWithCloudflare,
     Refresh,
+    Connection,
 }
 
 /// One request to the authority.
@@ -80,7 +83,7 @@ impl Authority {
             origin,
             has_revoked: Cell::new(false),
         };
-        let is_page = matches!(head.uri.path(), paths::AUTHORIZE | paths::CALLBACK | paths::GRANTS);
+        let is_page = paths::is_page(head.uri.path());
         let response = visit.route().await.unwrap_or_else(|error| {
             if is_page { pages::error_page(&error) } else { error.into_json() }
         });
@@ -95,10 +98,23 @@ impl Visit<'_> {
             self.authority.is_prepared.set(true);
         }
         let path = self.head.uri.path();
-        if path != paths::INTROSPECT {
+        if !matches!(path, paths::INTROSPECT | paths::CONNECTIONS) {
             self.limit_address(Activity::AnyRequest, 1200)?;
         }
+        if path.starts_with(paths::CONNECT) {
+            return match (&self.head.method, paths::connected(&self.scope.server.manifest, path)) {
+                (&Method::GET, Some((source, ""))) => pages::connect::show(self, source),
+                (&Method::POST, Some((source, ""))) => pages::connect::submit(self, source).await,
+                (&Method::GET, Some((source, paths::CALLBACK))) => {
+                    pages::tour::come_back(self, source).await
+                }
+                _ => Err(Code::InvalidRequest.because("No source here has such a page.")),
+            };
+        }
         match (&self.head.method, path) {
+            (&Method::POST, paths::CONNECTIONS) => {
+                Ok(web::json(StatusCode::OK, &vault::answer(self).await?))
+            }
             (&Method::POST, paths::INTROSPECT) => {
                 Ok(web::json(StatusCode::OK, &grant::introspect(self).await?))
             }
@@ -124,6 +140,20 @@ impl Visit<'_> {
         self.scope.platform.now_ms()
     }
 
+    pub fn query(&self) -> Form<'_> {
+        Form::parse(self.head.uri.query().unwrap_or_default().as_bytes())
+    }
+
+    pub fn own_url(&self, path: &str) -> Result<Url> {
+        Url::parse(&format!("{}{path}", self.origin))
+            .map_err(|_| Code::InvalidRequest.because("The request's host is not valid."))
+    }
+
+    /// The isolate that passed this request on then drops what it remembers. Others do within 30 s.
+    pub fn have_isolate_forget(&self) {
+        self.has_revoked.set(true);
+    }
+
     pub fn limit(&self, activity: Activity, whose: &str, per_minute: u32) -> Result<()> {
         self.authority
             .limiter
@@ -147,12 +177,12 @@ impl Visit<'_> {
     }
 
     pub fn end_grant(&self, id: &str) -> Result<()> {
-        self.has_revoked.set(true);
+        self.have_isolate_forget();
         Ok(self.store.delete_grant(id)?)
     }
 
     pub fn end_token(&self, hash: &str) -> Result<()> {
-        self.has_revoked.set(true);
+        self.have_isolate_forget();
         Ok(self.store.delete_token(hash)?)
     }
 }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use http::{StatusCode, header};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -15,7 +14,7 @@ use super::grant::{self, Standing};
 use super::store::{Grant, GrantDetails, TokenKind};
 use crate::access::{Consent, Permission, asks_read_only};
 use crate::config::is_loopback;
-use crate::web::{self, Form, Response, WithHeader};
+use crate::web::{self, Form, Response};
 
 const CODE_MS: u64 = 5 * 60 * 1000;
 const MAX_STATE_BYTES: usize = 4096;
@@ -87,7 +86,6 @@ impl Recipient {
         Url::parse(&self.redirect_uri).expect("it was checked")
     }
 
-    /// 302, because after a 307 the browser would post the form, and its credential, to the client.
     fn redirect(&self, visit: &Visit<'_>, parameters: &[(&str, &str)]) -> Response {
         let mut url = self.url();
         let state = self.state.as_deref().map(|state| ("state", state));
@@ -95,9 +93,7 @@ impl Recipient {
             .extend_pairs(parameters)
             .extend_pairs(state)
             .append_pair("iss", &visit.origin);
-        web::empty(StatusCode::FOUND)
-            .with(header::LOCATION, url.as_str())
-            .with(header::CACHE_CONTROL, "no-store")
+        web::redirect(url.as_str())
     }
 
     pub fn refuse(&self, visit: &Visit<'_>, error: &OAuthError) -> Response {
@@ -167,10 +163,7 @@ impl Authorization {
         chosen: &BTreeMap<String, Permission>,
     ) -> Result<Response> {
         let Recipient { client, redirect_uri, .. } = &self.recipient;
-        let person = standing
-            .clone()
-            .into_person(visit.scope)
-            .ok_or_else(|| Code::AccessDenied.because("That credential is not admitted."))?;
+        let person = standing.person(visit.scope)?;
         let most = if self.is_read_only { Permission::Read } else { Permission::Write };
         let permissions = visit.scope.server.manifest.sources.iter().filter_map(|source| {
             let permission = (*chosen.get(&source.name)?).min(person.ceiling(source)).min(most);

@@ -4,25 +4,26 @@
 use std::rc::Rc;
 
 use http::{HeaderName, Method, Request, StatusCode, header, request};
+use serde::de::DeserializeOwned;
 use url::Url;
 
 use super::error::{Code, OAuthError, Result};
 use super::grant::{Introspection, Standing};
 use super::metadata::{self, RESOURCE_METADATA, SERVER_METADATA};
-use super::{pages, paths};
-use crate::Body;
+use super::{connections, pages, paths};
 use crate::access::{Consent, Person, Refusal, Secret};
 use crate::config::is_cleartext;
 use crate::memo::Memo;
 use crate::server::Scope;
 use crate::web::{self, Response, WithHeader, origin_of};
+use crate::{Body, PlatformError};
 
 /// So a revocation takes effect everywhere within 30 s.
-const REMEMBERED_MS: u64 = 25_000;
-const MAX_REMEMBERED: usize = 2000;
+pub(super) const REMEMBERED_MS: u64 = 25_000;
+pub(super) const MAX_REMEMBERED: usize = 2000;
 const MAX_BODY_BYTES: usize = 64 * 1024;
 const MAX_PAGE_BYTES: usize = 4 << 20;
-/// On the authority's response when it has ended a grant, so that this isolate forgets at once.
+/// On the authority's response when it has ended a grant or changed a connection, so that this isolate forgets at once.
 pub(super) const REVOKED_HEADER: HeaderName = HeaderName::from_static("x-codemode-revoked");
 
 type Redeemed = Result<(Person, Rc<Consent>), Refusal>;
@@ -56,25 +57,34 @@ async fn introspect(
     origin: &str,
     token: &Secret,
 ) -> Result<(Redeemed, u64), Refusal> {
-    let unavailable = |cause: &dyn std::fmt::Display| Refusal::Unavailable(cause.to_string());
-    let request =
-        Request::post(format!("{origin}{}", paths::INTROSPECT)).body(token.expose().as_bytes());
-    let reply = ask_authority(scope, request.map_err(|error| unavailable(&error))?).await;
-    let reply = reply.map_err(|error| unavailable(&error.description))?;
-    if reply.status() != StatusCode::OK {
-        let error: OAuthError =
-            serde_json::from_slice(reply.body()).map_err(|error| unavailable(&error))?;
-        return Err(if error.code == Code::InvalidGrant {
-            Refusal::Ended
-        } else {
-            unavailable(&error.description)
-        });
-    }
+    let answer = ask(scope, origin, paths::INTROSPECT, token.expose().as_bytes()).await;
     let Introspection { standing, consent, good_for_ms } =
-        serde_json::from_slice(reply.body()).map_err(|error| unavailable(&error))?;
+        answer.map_err(|error| match error.code {
+            Code::InvalidGrant => Refusal::Ended,
+            _ => Refusal::Unavailable(error.description),
+        })?;
     // This isolate's configuration may be newer than the authority's.
     let person = Standing::into_person(standing, scope).ok_or(Refusal::Ended)?;
     Ok((Ok((person, Rc::new(consent))), good_for_ms.min(REMEMBERED_MS)))
+}
+
+/// One of the Worker's own questions to the authority.
+pub(super) async fn ask<T: DeserializeOwned>(
+    scope: Scope<'_>,
+    origin: &str,
+    path: &str,
+    body: &[u8],
+) -> Result<T> {
+    let unreadable = || OAuthError::from(PlatformError("its answer cannot be read".into()));
+    let reply = ask_authority(
+        scope,
+        Request::post(format!("{origin}{path}")).body(body).map_err(|_| unreadable())?,
+    )
+    .await?;
+    match reply.status() {
+        StatusCode::OK => serde_json::from_slice(reply.body()).map_err(|_| unreadable()),
+        _ => Err(serde_json::from_slice(reply.body()).unwrap_or_else(|_| unreadable())),
+    }
 }
 
 async fn ask_authority(scope: Scope<'_>, request: Request<&[u8]>) -> Result<Response> {
@@ -82,6 +92,7 @@ async fn ask_authority(scope: Scope<'_>, request: Request<&[u8]>) -> Result<Resp
         scope.read_reply(scope.platform.fetch_authority(request).await?, MAX_PAGE_BYTES).await?;
     if response.headers_mut().remove(REVOKED_HEADER).is_some() {
         scope.server.access_tokens.known.clear();
+        scope.server.connections.forget();
     }
     Ok(response)
 }
@@ -100,11 +111,8 @@ async fn pass_on(scope: Scope<'_>, head: request::Parts, body: Body) -> Result<R
     ask_authority(scope, Request::from_parts(head, bytes)).await
 }
 
-/// Gives the request back if its path is none of OAuth's.
-pub(crate) async fn serve(
-    scope: Scope<'_>,
-    request: Request<Body>,
-) -> Result<Response, Request<Body>> {
+/// `None` if the path is none of OAuth's.
+pub(crate) async fn serve(scope: Scope<'_>, request: Request<Body>) -> Option<Response> {
     let manifest = &scope.server.manifest;
     let (head, body) = request.into_parts();
     let path = head.uri.path();
@@ -114,15 +122,17 @@ pub(crate) async fn serve(
         SERVER_METADATA if !well_known.ends_with("/mcp") => {
             Some(metadata::server(manifest, &head.uri))
         }
-        _ => None,
+        _ => paths::connected(manifest, path)
+            .filter(|(_, rest)| *rest == paths::CLIENT_DOCUMENT)
+            .map(|(source, _)| connections::client_document(&origin_of(&head.uri), &source.name)),
     };
-    if matches!(path, paths::AUTHORIZE | paths::CALLBACK | paths::GRANTS) {
-        return Ok(pass_on(scope, head, body)
-            .await
-            .unwrap_or_else(|error| pages::error_page(&error)));
+    if document.is_none() && paths::is_page(path) {
+        return Some(
+            pass_on(scope, head, body).await.unwrap_or_else(|error| pages::error_page(&error)),
+        );
     }
     if document.is_none() && !matches!(path, paths::REGISTER | paths::TOKEN | paths::REVOKE) {
-        return Err(Request::from_parts(head, body));
+        return None;
     }
     let response = match document {
         _ if head.method == Method::OPTIONS => web::preflight(&head),
@@ -135,7 +145,9 @@ pub(crate) async fn serve(
             .with(header::CACHE_CONTROL, "no-store"),
     };
     // These read no cookie, so any page may call them.
-    Ok(response
-        .with(header::ACCESS_CONTROL_ALLOW_ORIGIN, "*")
-        .with(header::ACCESS_CONTROL_EXPOSE_HEADERS, "WWW-Authenticate, Retry-After"))
+    Some(
+        response
+            .with(header::ACCESS_CONTROL_ALLOW_ORIGIN, "*")
+            .with(header::ACCESS_CONTROL_EXPOSE_HEADERS, "WWW-Authenticate, Retry-After"),
+    )
 }

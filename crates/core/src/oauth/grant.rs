@@ -5,9 +5,10 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 
 use super::authority::Visit;
-use super::cloudflare::{self, Session};
+use super::cloudflare;
 use super::crypto::{self, Key};
 use super::error::{Code, OAuthError, Result};
+use super::outbound::Session;
 use super::store::{Grant, Token, TokenKind};
 use crate::access::{self, Consent, Identity, Person, ProbeError, Refusal, Secret};
 use crate::server::Scope;
@@ -69,6 +70,12 @@ impl Standing {
                 Some(Person::Cloudflare { identity: Rc::new(identity), token })
             }
         }
+    }
+
+    pub fn person(&self, scope: Scope<'_>) -> Result<Person> {
+        self.clone()
+            .into_person(scope)
+            .ok_or_else(|| Code::AccessDenied.because("That credential is not admitted."))
     }
 
     fn session(&self) -> Option<&Session> {
@@ -148,12 +155,13 @@ async fn open_renewed(visit: &Visit<'_>, secret: &str, kind: TokenKind) -> Resul
         return Ok(opened);
     }
     let renew = async {
-        let (token, session) = match cloudflare::renew(visit, session).await {
-            Err(error) if error.code == Code::InvalidGrant => {
-                return visit.end_grant(&opened.grant.id).and(Err(error));
-            }
-            renewed => renewed?,
-        };
+        let (token, session) =
+            match async { cloudflare::provider(visit)?.renew(visit, session).await }.await {
+                Err(error) if error.code == Code::InvalidGrant => {
+                    return visit.end_grant(&opened.grant.id).and(Err(error));
+                }
+                renewed => renewed?,
+            };
         let standing =
             Standing::Cloudflare { identity: identity.clone(), token, session: Some(session) };
         Ok(visit.store.set_standing(&opened.grant.id, &opened.key.seal(&standing))?)

@@ -10,12 +10,13 @@ use futures_util::{FutureExt, StreamExt};
 use super::Job;
 use super::logs::Logs;
 use super::lookups::Lookups;
+use super::media::Media;
 use super::step::{Effects, MAX_NOTICES, Settled, Step};
 use super::stop::Stop;
 use crate::sandbox::Ticket;
 use crate::server::Scope;
 use crate::upstream::{Failure, Prepared, Resolution, Upstream};
-use crate::{Trap, room};
+use crate::{Trap, audit, room};
 
 /// How long a program that has returned is given for reads that it did not await, as code that
 /// waits on one may be about to write.
@@ -24,10 +25,11 @@ const UNAWAITED_READ_MS: u64 = 3000;
 type Finished = (u32, Result<Resolution, Failure>);
 
 pub(super) struct Ending {
-    pub failed: bool,
+    pub outcome: audit::Outcome,
     pub value: String,
     pub notices: Vec<String>,
     pub logs: Logs,
+    pub media: Vec<Media>,
 }
 
 pub(super) struct Driver<'a> {
@@ -41,6 +43,7 @@ pub(super) struct Driver<'a> {
     logs: Logs,
     notices: Vec<String>,
     settled: Option<Settled>,
+    media: Vec<Media>,
     timer_due_ms: Option<u64>,
     /// Calls that failed their checks, and have only to be told so.
     refused: VecDeque<Finished>,
@@ -66,6 +69,7 @@ impl<'a> Driver<'a> {
             logs: Logs::new(limits.output_characters),
             notices: Vec::new(),
             settled: None,
+            media: Vec::new(),
             timer_due_ms: None,
             refused: VecDeque::new(),
             queued: VecDeque::new(),
@@ -74,37 +78,54 @@ impl<'a> Driver<'a> {
     }
 
     pub async fn run(mut self) -> Ending {
-        let stop =
-            self.drive().await.err().map(|stop| stop.explain(&self.scope.server.manifest.limits));
+        let stop = self.drive().await.err();
+        let cut_short =
+            if stop == Some(Stop::Busy) { audit::Outcome::Busy } else { audit::Outcome::Limit };
+        let stop = stop.map(|stop| stop.explain(&self.scope.server.manifest.limits));
         self.finish_writes().await;
-        let (failed, value) = match (self.settled, stop) {
+        let (outcome, value) = match (self.settled, stop) {
             (Some(Settled { outcome, text }), stop) => {
                 self.notices.extend(stop.map(|stop| {
                     format!("Work that the program did not await was stopped. {stop}")
                 }));
-                (outcome == Outcome::Error, text)
+                (
+                    if outcome == Outcome::Error {
+                        audit::Outcome::Error
+                    } else {
+                        audit::Outcome::Ok
+                    },
+                    text,
+                )
             }
-            (None, stop) => {
-                (true, stop.expect("a program that has not settled goes on until it is stopped"))
-            }
+            (None, stop) => (
+                cut_short,
+                stop.expect("a program that has not settled goes on until it is stopped"),
+            ),
         };
-        if self.was_warned && !failed {
+        if self.was_warned && matches!(outcome, audit::Outcome::Ok) {
             let limit = self.scope.server.manifest.limits.out_of_calls();
             self.notices.push(format!("The result may be incomplete. {limit}"));
         }
-        Ending { failed, value, notices: self.notices, logs: self.logs }
+        Ending { outcome, value, notices: self.notices, logs: self.logs, media: self.media }
     }
 
     async fn drive(&mut self) -> Result<(), Stop> {
         let manifest = &self.scope.server.manifest;
         let mut ticket = self.scope.server.pool.ticket();
         // The first is `spec`'s. One that is closed to the caller is there to say so when it is called.
-        let mut sources: Vec<_> =
-            manifest.sources.iter().map(|source| source.name.clone()).collect();
-        sources.sort_by_key(|name| self.lookups.shelf.names().all(|visible| visible != name));
+        let mut sources: Vec<_> = manifest.sources.iter().collect();
+        sources.sort_by_key(|source| !self.upstream.caller.may_see(source));
+        let names = |has_tools| {
+            sources
+                .iter()
+                .filter(|source| source.has_tools() == has_tools)
+                .map(|source| source.name.clone())
+                .collect()
+        };
         let start = Event::Start {
             tool: self.job.tool,
-            sources,
+            apis: names(false),
+            servers: names(true),
             output_characters: manifest.limits.output_characters,
         };
         loop {
@@ -134,6 +155,7 @@ impl<'a> Driver<'a> {
                     let event = Event::Resolve {
                         id,
                         fields: resolution.fields.take(),
+                        is_stream: resolution.is_stream,
                         payload: resolution.encoding,
                     };
                     self.step(&mut ticket, &event, resolution.result()).await?;
@@ -251,13 +273,16 @@ impl<'a> Driver<'a> {
         let has_returned =
             effects.settled.as_ref().is_some_and(|settled| settled.outcome == Outcome::Value);
         self.settled = self.settled.take().or(effects.settled);
-        self.job.allowance.fuel.set(fuel.unwrap_or(0));
+        self.media.extend(effects.media.into_iter().filter(|_| has_returned));
+        let spent = self.job.allowance.fuel.replace(fuel.unwrap_or(0)) - fuel.unwrap_or(0);
+        self.upstream.log.cpu_units.update(|units| units + spent);
         effects.halt.map_or(Ok(()), Err)?;
         self.calls_asked += effects.calls.len();
         for (call, body) in effects.calls {
             let (id, catalog) = (call.id, self.lookups.shelf.load_for_call(&call.source).await);
-            let catalog =
-                catalog.transpose().map_err(|error| Failure::new(format!("Not sent: {error}")));
+            let catalog = catalog.transpose().map_err(|error| {
+                Failure::new(format!("Not sent: `{}` is not available: {error}", call.source))
+            });
             match catalog.and_then(|catalog| self.upstream.prepare(call, body, catalog)) {
                 Ok(prepared) => self.queued.push_back((id, prepared)),
                 Err(failure) => self.refused.push_back((id, Err(failure))),

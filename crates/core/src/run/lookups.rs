@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use codemode_catalog::{Catalog, DescribeOptions, Operation};
+use codemode_catalog::{Catalog, DescribeOptions, Hit, Operation, split_flat_name};
 use codemode_wire::Tool;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -10,11 +10,12 @@ use serde_json::{Value, json};
 
 use super::shelf::Shelf;
 use super::{Job, account};
-use crate::access::Caller;
 use crate::config::Source;
-use crate::server::Scope;
+use crate::upstream::Upstream;
 
 const DEFAULT_HITS: usize = 10;
+/// How much more a hit counts if the query names its source.
+const NAMED_SOURCE: f32 = 1.6;
 const MAX_HITS: usize = 1000;
 const MAX_SUMMARY_BYTES: usize = 160;
 const MAX_ID_BYTES: usize = 2000;
@@ -46,12 +47,12 @@ fn read_options<T: DeserializeOwned>(function: &str, options: Value) -> Result<T
 }
 
 impl<'a> Lookups<'a> {
-    pub async fn new(scope: Scope<'a>, caller: &Caller, job: &Job<'_>) -> Self {
+    pub async fn new(upstream: &'a Upstream<'a>, job: &Job<'_>) -> Self {
         let account_id = match job.tool {
-            Tool::Execute => account::account_id(scope, caller, job).await,
+            Tool::Execute => account::account_id(upstream.scope, upstream.caller, job).await,
             Tool::Search => Err("`accountId` is only in the execute tool.".into()),
         };
-        Self { shelf: Shelf::new(scope, caller), account_id }
+        Self { shelf: Shelf::new(upstream, job.tool), account_id }
     }
 
     pub fn search(&self, words: &str, options: Value) -> Result<Value, String> {
@@ -62,9 +63,18 @@ impl<'a> Lookups<'a> {
                 "codemode.search: `limit` is at most {MAX_HITS}. To list everything, loop over `spec.paths`."
             ));
         }
+        let lower_case = words[..words.floor_char_boundary(MAX_ID_BYTES)].to_lowercase();
+        let asked: Vec<_> = lower_case.split(|c: char| !c.is_alphanumeric()).collect();
         let mut hits = Vec::new();
-        for (source, catalog) in self.shelf.select(source.as_deref())? {
-            hits.extend(catalog.search(words, limit).into_iter().map(|hit| (source, hit)));
+        for (source, catalog) in self.shelf.select(source.as_deref(), |_| true)? {
+            let is_named = source.name.split('_').all(|part| asked.contains(&part));
+            let weight = if is_named { NAMED_SOURCE } else { 1.0 };
+            hits.extend(
+                catalog
+                    .search(words, limit)
+                    .into_iter()
+                    .map(|hit| (source, Hit { score: hit.score * weight, ..hit })),
+            );
         }
         hits.sort_by(|(_, a), (_, b)| b.score.total_cmp(&a.score));
         let rows = hits.into_iter().take(limit).map(|(source, hit)| {
@@ -75,10 +85,23 @@ impl<'a> Lookups<'a> {
         Ok(rows.collect())
     }
 
+    /// The names of the sources that have tools, and are there.
+    pub fn servers(&self, name: Option<&str>) -> Result<Value, String> {
+        let selected = self.shelf.select(name, Source::has_tools)?.into_iter();
+        Ok(selected
+            .filter(|(source, _)| source.has_tools())
+            .map(|(source, _)| &*source.name)
+            .collect())
+    }
+
     pub fn describe(&self, id: &str, options: Value) -> Result<String, String> {
         let DescribeArguments { source, field } = read_options("describe", options)?;
         let id = id[..id.floor_char_boundary(MAX_ID_BYTES)].trim();
-        let sources = self.shelf.select(source.as_deref())?;
+        // `docs.search` is how a program calls it.
+        let called =
+            id.split_once('.').filter(|(name, _)| source.is_none() && self.shelf.has(name));
+        let (source, id) = called.map_or((source.as_deref(), id), |(name, id)| (Some(name), id));
+        let sources = self.shelf.select(source, |_| true)?;
         let found = sources
             .iter()
             .filter_map(|&(source, catalog)| Some((source, catalog, find(source, catalog, id)?)));
@@ -109,8 +132,12 @@ fn method_and_path(id: &str) -> (Option<&str>, &str) {
     (method, path.unwrap_or(id).trim().split('?').next().unwrap_or_default())
 }
 
-/// By method and path, by a path that has one method, or by `operationId`.
+/// By method and path, by a path that has one method, by `operationId`, or by a tool's name or a flat one.
 fn find<'c>(source: &Source, catalog: &'c Catalog, id: &str) -> Option<Operation<'c>> {
+    let flat = || catalog.member(split_flat_name(id, [&*source.name])?.1);
+    if let Some(member) = catalog.member(id).or_else(flat) {
+        return Some(member);
+    }
     let (method, path) = method_and_path(id);
     // OpenAI's description tells some operations apart by a query in their paths.
     let with_query = id
@@ -149,7 +176,7 @@ fn suggest(sources: &[(&Source, &Rc<Catalog>)], id: &str) -> String {
     }
     match candidates.iter().take(6).map(Operation::id).collect::<Vec<_>>().join(", ") {
         ids if ids.is_empty() => {
-            "An id is a method and a path, as codemode.search returns it.".into()
+            "An id is a method and a path, or a tool's name, as codemode.search returns it.".into()
         }
         ids => format!("Nearest: {ids}"),
     }

@@ -4,6 +4,7 @@ mod account;
 mod driver;
 mod logs;
 mod lookups;
+mod media;
 mod shelf;
 mod step;
 mod stop;
@@ -12,12 +13,13 @@ use std::cell::Cell;
 
 use codemode_wire::Tool;
 
-use crate::access::Caller;
+use crate::audit::{CallLog, Outcome};
 use crate::oauth::OAuthScope;
 use crate::server::Scope;
-use crate::upstream::Upstream;
+use crate::upstream::{Delivery, Upstream};
 use driver::Driver;
 use lookups::Lookups;
+use media::Media;
 use stop::Stop;
 
 /// What one HTTP request may spend. The programs of a batch share it, as Cloudflare's limits do.
@@ -52,37 +54,41 @@ pub(crate) struct Report {
     pub value: String,
     /// Logs, notices and the record of writes.
     pub notes: Option<String>,
+    pub media: Vec<Media>,
     /// What it failed for want of, if it has written nothing and so can be run again.
     pub step_up: Vec<OAuthScope>,
 }
 
 impl Report {
     pub fn failure(value: String) -> Self {
-        Self { failed: true, value, notes: None, step_up: Vec::new() }
+        Self { failed: true, value, notes: None, media: Vec::new(), step_up: Vec::new() }
     }
 }
 
-pub(crate) async fn run(scope: Scope<'_>, caller: &Caller, job: Job<'_>) -> Report {
-    let limits = &scope.server.manifest.limits;
+pub(crate) async fn run(log: &CallLog<'_>, job: Job<'_>) -> Report {
+    let limits = &log.scope.server.manifest.limits;
     if job.code.len() > limits.program_bytes {
+        log.outcome.set(Outcome::Limit);
         return Report::failure(Stop::ProgramSize(job.code.len()).explain(limits));
     }
-    let lookups = Lookups::new(scope, caller, &job).await;
-    let upstream = Upstream::new(scope, caller, job.allowance);
-    let ending = Driver::new(scope, &lookups, &upstream, &job).run().await;
+    let upstream = Upstream::new(log, job.allowance, Delivery::Program);
+    let lookups = Lookups::new(&upstream, &job).await;
+    let ending = Driver::new(log.scope, &lookups, &upstream, &job).run().await;
+    log.outcome.set(ending.outcome);
+    let failed = !matches!(ending.outcome, Outcome::Ok);
 
     let used = ending.value.chars().count();
     let logs = ending
         .logs
         .render(limits.output_characters.saturating_sub(used).max(limits.output_characters / 8));
-    let journal = upstream.into_journal();
-    let notices = [ending.notices, journal.notices()].concat().join("\n");
-    let sections = [notices, logs, journal.writes()];
+    let notices = [ending.notices, lookups.shelf.notices(), upstream.notices()].concat().join("\n");
+    let sections = [notices, logs, upstream.record_of_writes()];
     let notes: Vec<_> = sections.into_iter().filter(|section| !section.is_empty()).collect();
     Report {
-        failed: ending.failed,
+        failed,
+        media: ending.media,
         value: ending.value,
         notes: (!notes.is_empty()).then(|| notes.join("\n\n")),
-        step_up: if ending.failed { journal.into_step_up() } else { Vec::new() },
+        step_up: if failed { upstream.step_up() } else { Vec::new() },
     }
 }

@@ -1,9 +1,11 @@
 //! Answering the engine's messages during one step. They have no effect until the step is over.
 
-use codemode_wire::{Answer, Call, Encoding, Message, Outcome, Tool};
+use codemode_catalog::split_flat_name;
+use codemode_wire::{Answer, Call, Encoding, MAX_HEADER_BYTES, Message, Outcome, Tool};
 
 use super::logs::Logs;
 use super::lookups::Lookups;
+use super::media::{self, Media};
 use super::stop::Stop;
 use crate::body::Held;
 use crate::sandbox::Payload;
@@ -15,8 +17,6 @@ const MESSAGE_COST: u64 = 2000;
 const LOOKUP_COST: u64 = 30_000;
 const CATALOG_BYTES_PER_UNIT: u64 = 64;
 
-/// All of a message but its payload: a path, a query and headers at the most.
-const MAX_HEADER_BYTES: usize = 128 * 1024;
 pub(super) const MAX_NOTICES: usize = 8;
 const MAX_NOTICE_CHARACTERS: usize = 1500;
 
@@ -31,6 +31,7 @@ pub(super) struct Effects {
     pub notices: Vec<String>,
     pub calls: Vec<(Call, Held)>,
     pub settled: Option<Settled>,
+    pub media: Vec<Media>,
     /// `Some` once the step has ended in good order, with the delay of the next timer.
     pub idle: Option<Option<u64>>,
     /// Whether the program has been told that it has no calls left.
@@ -55,6 +56,7 @@ impl Effects {
             notices: Vec::new(),
             calls: Vec::new(),
             settled: None,
+            media: Vec::new(),
             idle: None,
             was_warned,
             halt: None,
@@ -130,7 +132,7 @@ impl Step<'_> {
             Message::Catalog { source } => {
                 return Ok((
                     Encoding::Bytes,
-                    Payload::Catalog(self.lookups.shelf.catalog(&source)?),
+                    Payload::Catalog(self.lookups.shelf.catalog(&source)?.clone()),
                 ));
             }
             Message::Search { words, options } => {
@@ -138,6 +140,20 @@ impl Step<'_> {
             }
             Message::Describe { id, options } => {
                 return Ok(text(Encoding::Text, self.lookups.describe(&id, options)?));
+            }
+            Message::Servers { source } => {
+                return Ok(text(
+                    Encoding::Json,
+                    self.lookups.servers(source.as_deref())?.to_string(),
+                ));
+            }
+            Message::Member { name } => {
+                let found = split_flat_name(&name, self.server.manifest.source_names());
+                return Ok(text(Encoding::Json, serde_json::json!(found).to_string()));
+            }
+            Message::Media { mime_type } => {
+                let number = media::attach(&mut self.effects.media, &mime_type, payload.ok())?;
+                return Ok(text(Encoding::Json, number.to_string()));
             }
             Message::AccountId {} => {
                 return Ok(text(Encoding::Text, self.lookups.account_id.clone()?));

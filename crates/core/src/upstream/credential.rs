@@ -9,8 +9,12 @@ use url::{Url, form_urlencoded};
 use super::client_credentials;
 use crate::access::{Caller, Person, Secret};
 use crate::config::{Auth, FieldName, FieldValue, SecretName, Source};
+use crate::oauth;
 use crate::server::Scope;
 
+/// With one of these, a request would not be made with the credential that the policy is about.
+pub(super) const CREDENTIAL_HEADERS: [&str; 4] =
+    ["authorization", "x-auth-key", "x-auth-email", "x-auth-user-service-key"];
 /// A shorter secret could be in a reply by chance.
 const MIN_REDACTED_BYTES: usize = 8;
 const REDACTED: &[u8] = b"REDACTED";
@@ -21,7 +25,7 @@ pub(super) struct Credential {
     query: Option<(String, Secret)>,
     /// Each secret, in each form in which it is sent.
     secrets: Vec<String>,
-    /// An access token from the client credentials grant.
+    /// An access token that can be replaced by a new one.
     pub issued: Option<Secret>,
 }
 
@@ -54,6 +58,14 @@ pub(super) fn owns_header(source: &Source, header: &HeaderName) -> bool {
         || matches!(&source.auth, Some(Auth::Header { name, .. }) if name.0 == header)
 }
 
+/// The parameters under which a description may ask for what the host adds.
+pub(crate) fn supplied_names(source: &Source) -> Vec<&str> {
+    let own = if let Some(Auth::Header { name, .. }) = &source.auth { Some(name) } else { None };
+    let headers = source.headers.0.keys().chain(own).map(|name| name.0.as_str());
+    let usual = CREDENTIAL_HEADERS.into_iter().chain(["token"]).filter(|_| source.auth.is_some());
+    headers.chain(query_name(source)).chain(usual).collect()
+}
+
 pub(super) fn query_name(source: &Source) -> Option<&str> {
     if let Some(Auth::Query { name, .. }) = &source.auth { Some(name) } else { None }
 }
@@ -68,8 +80,13 @@ pub(super) fn remove_from_query(source: &Source, url: &mut Url) {
 }
 
 impl Credential {
-    /// The policy has allowed the request.
-    pub async fn of(scope: Scope<'_>, caller: &Caller, source: &Source) -> Result<Self, String> {
+    /// The policy has allowed the request. `refused` is an access token that has just got a 401.
+    pub async fn of(
+        scope: Scope<'_>,
+        caller: &Caller,
+        source: &Source,
+        refused: Option<&Secret>,
+    ) -> Result<Self, String> {
         let mut this = Self::default();
         let secret = |name| secret(scope, source, name);
         for (FieldName(name), value) in &source.headers.0 {
@@ -99,7 +116,11 @@ impl Credential {
                 )?
             }
             Some(Auth::ClientCredentials(client)) => {
+                refused.inspect(|refused| client_credentials::forget(scope, source, refused));
                 this.issued = Some(client_credentials::token(scope, source, client).await?)
+            }
+            Some(Auth::Oauth(_)) => {
+                this.issued = Some(oauth::connection_token(scope, caller, source, refused).await?)
             }
         }
         if let Some(token) = this.issued.clone().or(bearer(scope, caller, source)?) {

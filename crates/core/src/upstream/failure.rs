@@ -6,21 +6,38 @@ use serde_json::value::RawValue;
 
 use super::cloudflare;
 use super::json::{Members, for_each_item};
-use super::reply::{Fields, Reply, raw};
+use super::reply::Reply;
 use super::request::Outgoing;
 use crate::oauth::OAuthScope;
+use crate::web::{Fields, raw};
 use crate::without_credentials;
 
 const MAX_DETAIL_BYTES: usize = 1000;
 const MAX_BODY_BYTES: usize = 64 * 1024;
 const MAX_ERRORS_READ: usize = 20;
 
+pub(super) const OUTCOME_UNKNOWN: &str =
+    " Its outcome is unknown, and it was not resent: check before you repeat it.";
+
+/// Where the cause of a failure lies.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Blame {
+    Input,
+    /// There is no such operation or tool.
+    Name,
+    Policy,
+    Source,
+}
+
 pub(crate) struct Failure {
-    message: String,
+    pub message: String,
+    pub blame: Blame,
     fields: Box<Fields>,
 }
 
-fn shortened(text: &str) -> String {
+/// An upstream's words, on one short line.
+pub(super) fn shortened(text: &[u8]) -> String {
+    let text = String::from_utf8_lossy(&text[..text.len().min(MAX_BODY_BYTES)]);
     let text = text.split_whitespace().take(MAX_DETAIL_BYTES).collect::<Vec<_>>().join(" ");
     let end = text.floor_char_boundary(MAX_DETAIL_BYTES);
     if end < text.len() { format!("{}…", &text[..end]) } else { text }
@@ -28,7 +45,16 @@ fn shortened(text: &str) -> String {
 
 impl Failure {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), fields: Box::default() }
+        Self { message: message.into(), blame: Blame::Input, fields: Box::default() }
+    }
+
+    pub fn blaming(self, blame: Blame) -> Self {
+        Self { blame, ..self }
+    }
+
+    pub(super) fn with(mut self, name: &str, json: Box<RawValue>) -> Self {
+        self.fields.insert(name.into(), json);
+        self
     }
 
     /// `what_happened` continues a sentence that starts with the method and the path.
@@ -39,14 +65,14 @@ impl Failure {
             (outgoing.method.as_str(), outgoing.path().map_or_else(elsewhere, str::to_owned));
         let fields = Fields::from([("method".into(), raw(method)), ("path".into(), raw(&path))]);
         Self {
-            message: format!("{method} {} {what_happened}", shortened(&path)),
+            message: format!("{method} {} {what_happened}", shortened(path.as_bytes())),
+            blame: Blame::Source,
             fields: fields.into(),
         }
     }
 
-    pub(super) fn with_status(mut self, status: StatusCode) -> Self {
-        self.fields.insert("status".into(), raw(status.as_u16()));
-        self
+    pub(super) fn with_status(self, status: StatusCode) -> Self {
+        self.with("status", raw(status.as_u16()))
     }
 
     pub(super) fn of_reply(
@@ -116,7 +142,7 @@ pub(super) fn details(reply: &Reply) -> (String, Vec<String>) {
             .into_owned(),
         );
     }
-    match shortened(&sentences.join("; ")).trim_end_matches('.') {
+    match shortened(sentences.join("; ").as_bytes()).trim_end_matches('.') {
         "" => (String::new(), codes),
         details => (format!(": {details}"), codes),
     }

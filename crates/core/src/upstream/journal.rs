@@ -28,6 +28,10 @@ pub(super) enum Fate {
     Refused(StatusCode),
     /// The server failed, perhaps after it had done the work.
     Doubtful(StatusCode),
+    /// A tool ran and reported an error.
+    Failed,
+    /// It has turned out to be no write.
+    Withdrawn,
 }
 
 impl Fate {
@@ -42,7 +46,7 @@ impl Fate {
 
 struct Write {
     request: String,
-    method: Method,
+    method: Option<Method>,
     fate: Fate,
     /// What its body calls the thing, which tells several POSTs to one path apart.
     name: String,
@@ -54,7 +58,7 @@ struct Write {
 
 impl Write {
     fn has_gone_out(&self) -> bool {
-        !matches!(self.fate, Fate::NotSent | Fate::Refused(_))
+        !matches!(self.fate, Fate::NotSent | Fate::Refused(_) | Fate::Withdrawn)
     }
 }
 
@@ -67,19 +71,25 @@ pub(crate) struct Journal {
 }
 
 impl Journal {
-    pub(super) fn open(&mut self, outgoing: &Outgoing<'_>, names_source: bool) -> Entry {
+    pub(super) fn open_request(&mut self, outgoing: &Outgoing<'_>, names_source: bool) -> Entry {
+        let source =
+            if names_source { format!("{}: ", outgoing.source.name) } else { String::new() };
         let query = outgoing.url.query().map(|query| format!("?{query}")).unwrap_or_default();
-        let mut request =
-            format!("{} {}{query}", outgoing.method, outgoing.path().unwrap_or_default());
+        let request =
+            format!("{source}{} {}{query}", outgoing.method, outgoing.path().unwrap_or_default());
+        let body = if outgoing.method == Method::POST { &outgoing.body.bytes[..] } else { &[] };
+        self.open(request, Some(outgoing.method.clone()), body)
+    }
+
+    /// A tool has no method. `body` may name what is created.
+    pub(super) fn open(
+        &mut self,
+        mut request: String,
+        method: Option<Method>,
+        body: &[u8],
+    ) -> Entry {
         request.truncate(request.floor_char_boundary(MAX_PATH_BYTES));
-        if names_source {
-            request = format!("{}: {request}", outgoing.source.name);
-        }
-        let method = outgoing.method.clone();
-        let body = str::from_utf8(&outgoing.body.bytes)
-            .ok()
-            .filter(|_| method == Method::POST)
-            .and_then(Members::of);
+        let body = str::from_utf8(body).ok().and_then(Members::of);
         let name = body.and_then(|body| NAME_KEYS.iter().find_map(|key| body.text(key)));
         let name = name
             .map(|name| format!(" {:?}", &name[..name.floor_char_boundary(MAX_ID_BYTES)]))
@@ -97,9 +107,10 @@ impl Journal {
     }
 
     /// The GET that follows a 303 has another method, and says nothing about the write.
-    pub(super) fn record(&mut self, entry: Option<Entry>, method: &Method, fate: Fate) {
-        if let Some(write) =
-            entry.map(|Entry(index)| &mut self.writes[index]).filter(|write| write.method == method)
+    pub(super) fn record(&mut self, entry: Option<Entry>, method: Option<&Method>, fate: Fate) {
+        if let Some(write) = entry
+            .map(|Entry(index)| &mut self.writes[index])
+            .filter(|write| write.method.as_ref() == method)
         {
             write.fate = fate;
         }
@@ -116,6 +127,27 @@ impl Journal {
         }
         write.reason = failure::details(reply).0;
         write.reason.truncate(write.reason.floor_char_boundary(MAX_REASON_BYTES));
+    }
+
+    /// `outcome` is the result's JSON, or the tool's words for its error.
+    pub(super) fn tool_answered(&mut self, entry: Option<Entry>, outcome: Result<&str, &str>) {
+        let Some(write) = entry.map(|Entry(index)| &mut self.writes[index]) else { return };
+        match outcome {
+            Ok(json) => {
+                write.fate = Fate::Done(StatusCode::OK);
+                collect_ids(json, 2, &mut write.ids);
+            }
+            Err(words) => {
+                let words = &words[..words.floor_char_boundary(MAX_REASON_BYTES)];
+                (write.fate, write.reason) =
+                    (Fate::Failed, format!(": {}", failure::shortened(words.as_bytes())));
+            }
+        }
+    }
+
+    pub(super) fn withdraw(&mut self, entry: Option<Entry>) {
+        self.record(entry, None, Fate::Withdrawn);
+        self.close(entry);
     }
 
     pub(super) fn close(&mut self, entry: Option<Entry>) {
@@ -137,8 +169,8 @@ impl Journal {
     }
 
     /// Nothing once a write has gone out, because a client that steps up runs the program again.
-    pub fn into_step_up(self) -> Vec<OAuthScope> {
-        if self.writes.iter().any(Write::has_gone_out) { Vec::new() } else { self.missing }
+    pub fn step_up(&self) -> Vec<OAuthScope> {
+        if self.writes.iter().any(Write::has_gone_out) { Vec::new() } else { self.missing.clone() }
     }
 
     pub fn notices(&self) -> Vec<String> {
@@ -152,16 +184,20 @@ impl Journal {
             "Writes whose outcome is unknown. Check before you repeat them:",
             "Writes that the API refused:",
             "Writes that were not sent:",
+            "Tools that failed, perhaps after part of their work:",
         ];
         let mut groups = headings.map(|heading| vec![heading.to_owned()]);
-        for Write { request, fate, name, ids, reason, .. } in &self.writes {
+        for Write { request, method, fate, name, ids, reason, .. } in &self.writes {
             let (group, status) = match fate {
                 Fate::Done(status) => (0, Some(status)),
                 Fate::Unknown => (1, None),
                 Fate::Doubtful(status) => (1, Some(status)),
                 Fate::Refused(status) => (2, Some(status)),
                 Fate::NotSent => (3, None),
+                Fate::Failed => (4, None),
+                Fate::Withdrawn => continue,
             };
+            let status = status.filter(|status| method.is_some() || !status.is_success());
             let status = status.map(|status| format!(" → {}", status.as_u16())).unwrap_or_default();
             // One that is in the path already would only repeat it.
             let mut ids: Vec<_> = ids

@@ -8,7 +8,7 @@ const MAX_MEMBERS: usize = 200;
 
 /// An object's members, each as JSON text.
 #[derive(Default)]
-pub(super) struct Members<'a>(pub Vec<(String, &'a RawValue)>);
+pub(crate) struct Members<'a>(pub Vec<(String, &'a RawValue)>);
 
 impl<'a> Members<'a> {
     /// `None` unless `json` is one valid object.
@@ -67,7 +67,7 @@ impl<'a> Visitor<'a> for Members<'a> {
 }
 
 /// Visits each item's JSON. Returns whether `json` is an array.
-pub(super) fn for_each_item<'a>(json: &'a str, visit: impl FnMut(&'a str)) -> bool {
+pub(crate) fn for_each_item<'a>(json: &'a str, visit: impl FnMut(&'a str)) -> bool {
     struct Items<F>(F);
 
     impl<'a, F: FnMut(&'a str)> Visitor<'a> for Items<F> {
@@ -89,7 +89,7 @@ pub(super) fn for_each_item<'a>(json: &'a str, visit: impl FnMut(&'a str)) -> bo
 }
 
 /// Where `part`, a slice of `whole`, lies in it.
-pub(super) fn range_in(whole: &[u8], part: &str) -> std::ops::Range<usize> {
+pub(crate) fn range_in(whole: &[u8], part: &str) -> std::ops::Range<usize> {
     let start = part.as_ptr().addr() - whole.as_ptr().addr();
     start..start + part.len()
 }

@@ -93,14 +93,8 @@ impl Upstream<'_> {
                 }
             }
         }
-        list.bytes.reserve_exact(2);
-        list.bytes.extend_from_slice(if collected == 0 { b"[]" } else { b"]" });
-        Ok(Resolution {
-            fields: None,
-            encoding: Encoding::Json,
-            range: 0..list.bytes.len(),
-            body: list,
-        })
+        list.close_array();
+        Ok(Resolution::whole(Encoding::Json, list))
     }
 }
 

@@ -1,24 +1,22 @@
 //! Whether a request may be sent, and with which credential.
 
+use codemode_catalog::Operation;
 use http::{HeaderName, Method, header};
 use memchr::memmem;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use url::form_urlencoded;
 
-use super::credential::{self, Credential};
+use super::credential::{self, CREDENTIAL_HEADERS, Credential};
 use super::request::Outgoing;
 use super::{cloudflare, target};
 use crate::access::{Caller, Permission, Person, Secret};
-use crate::config::{Auth, Reading, Source, is_like_any, matches_any};
+use crate::config::{Auth, Reading, Source, is_like_any, matches_any, names_tool};
 use crate::oauth::OAuthScope;
 use crate::server::Scope;
 
 const METHOD_OVERRIDES: [&str; 3] =
     ["x-http-method-override", "x-http-method", "x-method-override"];
-/// With one of these, a request would not be made with the credential that the policy is about.
-const CREDENTIAL_HEADERS: [&str; 4] =
-    ["authorization", "x-auth-key", "x-auth-email", "x-auth-user-service-key"];
 
 pub(crate) struct Denial {
     pub message: String,
@@ -86,18 +84,56 @@ pub(super) fn is_write(outgoing: &Outgoing<'_>) -> bool {
         || outgoing.is_any(&rules.writes, Reading::Loose)
 }
 
+/// What a caller needs for at least some of an operation's requests.
+fn least_for_route(source: &Source, method: &Method, template: &str) -> Permission {
+    let by_method = matches!(*method, Method::GET | Method::HEAD);
+    let is_read = matches_any(&source.rules.reads, method, template, Reading::Template)
+        || cloudflare::may_read(source, method, template).unwrap_or(by_method);
+    let is_read = is_read && !matches_any(&source.rules.writes, method, template, Reading::Loose);
+    if is_read { Permission::Read } else { Permission::Write }
+}
+
+/// What a caller needs for an operation or a tool to be of any use.
+pub(crate) fn needed_for(source: &Source, operation: Operation<'_>) -> Permission {
+    match operation.method.to_ascii_uppercase().parse() {
+        Ok(method) => least_for_route(source, &method, operation.path),
+        Err(_) if operation.is_tool() && !is_writing_tool(source, operation) => Permission::Read,
+        Err(_) => Permission::Write,
+    }
+}
+
 /// Whether the operator's rules deny every request of an operation, so that no search should find it.
 pub(crate) fn is_hidden(source: &Source, method: &str, template: &str) -> bool {
     let (rules, Ok(method)) = (&source.rules, method.parse::<Method>()) else { return true };
-    let is_read = || {
-        let by_method = matches!(method, Method::GET | Method::HEAD);
-        matches_any(&rules.reads, &method, template, Reading::Template)
-            || cloudflare::may_read(source, &method, template).unwrap_or(by_method)
-    };
     rules.is_left_out(&method, template, Reading::Template)
         || matches_any(&rules.deny, &method, template, Reading::Loose)
-        || rules.read_only
-            && (!is_read() || matches_any(&rules.writes, &method, template, Reading::Loose))
+        || rules.read_only && least_for_route(source, &method, template) == Permission::Write
+}
+
+/// A tool writes unless its server or the operator says that it only reads.
+pub(super) fn is_writing_tool(source: &Source, tool: Operation<'_>) -> bool {
+    let rules = &source.rules;
+    names_tool(&rules.writes, tool, Reading::Loose)
+        || !tool.claims_read_only() && !names_tool(&rules.reads, tool, Reading::Strict)
+}
+
+pub(crate) fn is_hidden_tool(source: &Source, tool: Operation<'_>) -> bool {
+    let rules = &source.rules;
+    rules.only.as_ref().is_some_and(|only| !names_tool(only, tool, Reading::Strict))
+        || names_tool(&rules.deny, tool, Reading::Loose)
+        || rules.read_only && is_writing_tool(source, tool)
+}
+
+/// The rules are checked again here, as the list may have come from KV.
+pub(super) fn authorize_tool(
+    caller: &Caller,
+    source: &Source,
+    tool: Operation<'_>,
+) -> Result<(), Denial> {
+    if is_hidden_tool(source, tool) {
+        return Err(format!("the operator does not allow this tool of `{}`.", source.name).into());
+    }
+    permit(caller, source, needed_for(source, tool))
 }
 
 fn check_rules(outgoing: &Outgoing<'_>, needed: Permission) -> Result<(), String> {
@@ -154,13 +190,27 @@ fn permit(caller: &Caller, source: &Source, needed: Permission) -> Result<(), De
     Err(refusal.into())
 }
 
+pub(super) fn permit_reading(caller: &Caller, source: &Source) -> Result<(), Denial> {
+    permit(caller, source, Permission::Read)
+}
+
+/// The most that a caller may do with a source. The error says why that is nothing.
+pub(crate) fn permitted(caller: &Caller, source: &Source) -> Result<Permission, String> {
+    permit_reading(caller, source).map_err(|denial| denial.message)?;
+    Ok(if permit(caller, source, Permission::Write).is_ok() {
+        Permission::Write
+    } else {
+        Permission::Read
+    })
+}
+
 /// The bearer token that a source is called with. An error if this caller may not read from it.
 pub(crate) fn bearer_for_reading(
     scope: Scope<'_>,
     caller: &Caller,
     source: &Source,
 ) -> Result<Option<Secret>, String> {
-    permit(caller, source, Permission::Read).map_err(|denial| denial.message)?;
+    permitted(caller, source)?;
     credential::bearer(scope, caller, source)
 }
 
@@ -169,6 +219,7 @@ pub(super) async fn authorize(
     scope: Scope<'_>,
     caller: &Caller,
     outgoing: &Outgoing<'_>,
+    refused: Option<&Secret>,
 ) -> Result<Credential, Denial> {
     let (source, needed) = (outgoing.source, permission_for(outgoing));
     check_rules(outgoing, needed)?;
@@ -188,7 +239,7 @@ pub(super) async fn authorize(
         Some(name) => {
             Err(format!("a program cannot set the {name} header here. It is added for you.").into())
         }
-        None => Ok(Credential::of(scope, caller, source).await?),
+        None => Ok(Credential::of(scope, caller, source, refused).await?),
     }
 }
 

@@ -6,14 +6,13 @@ use codemode_wire::Encoding;
 use http::{HeaderMap, StatusCode, header, response};
 use indexmap::IndexMap;
 use serde::de::IgnoredAny;
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::RawValue;
 
 use super::cloudflare;
 use super::json::{Members, range_in};
 use super::request::Outgoing;
 use crate::body::Held;
-
-pub(super) type Fields = IndexMap<String, Box<RawValue>>;
+use crate::web::{Fields, raw};
 
 pub(super) struct Reply {
     pub status: StatusCode,
@@ -32,18 +31,20 @@ pub(super) struct Reply {
 pub(crate) struct Resolution {
     pub fields: Option<Box<RawValue>>,
     pub encoding: Encoding,
+    /// Whether it is the list of a stream's items.
+    pub is_stream: bool,
     pub(super) body: Held,
     pub(super) range: Range<usize>,
 }
 
 impl Resolution {
+    pub(super) fn whole(encoding: Encoding, body: Held) -> Self {
+        Self { fields: None, encoding, is_stream: false, range: 0..body.bytes.len(), body }
+    }
+
     pub fn result(&self) -> &[u8] {
         &self.body.bytes[self.range.clone()]
     }
-}
-
-pub(super) fn raw(value: impl serde::Serialize) -> Box<RawValue> {
-    to_raw_value(&value).expect("it is JSON")
 }
 
 /// What the media type promises. Bytes are never turned into text that would not turn back.
@@ -209,6 +210,7 @@ impl Reply {
         Resolution {
             fields: Some(raw(self.fields())),
             encoding: self.encoding,
+            is_stream: false,
             body: self.body,
             range: self.result,
         }

@@ -65,8 +65,11 @@ impl<'a> Outgoing<'a> {
         max_body_bytes: usize,
     ) -> Result<Self, String> {
         let options = call.options.as_object().ok_or("the options must be an object")?;
-        let known =
-            if call.function == CallFunction::Request { REQUEST_OPTIONS } else { PAGINATE_OPTIONS };
+        let known = if call.function == CallFunction::Paginate {
+            PAGINATE_OPTIONS
+        } else {
+            REQUEST_OPTIONS
+        };
         let mut given =
             options.keys().map(String::as_str).chain(call.body.as_ref().map(|_| "body"));
         if let Some(unknown) = given.find(|name| !known.contains(name)) {

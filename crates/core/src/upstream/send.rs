@@ -1,32 +1,17 @@
-//! The one place where a program's request leaves: policy, credential, redirects and retries.
+//! Sending a request to an API: the policy for each hop, redirects and retries.
 
-use std::time::UNIX_EPOCH;
-
-use http::{HeaderMap, Method, Request, Response, StatusCode, header, response};
+use http::{Method, StatusCode, header, response};
 
 use super::credential::{self, Credential};
+use super::failure::Blame;
 use super::journal::{Entry, Fate};
 use super::request::Outgoing;
-use super::{Failure, Upstream, client_credentials, policy};
-use crate::Body;
-use crate::body::{Held, ReadError};
-use crate::room::Busy;
-use crate::web::{USER_AGENT, uri_text};
+use super::transmit::{Message, Received};
+use super::{Failure, Upstream, policy};
+use crate::access::Secret;
+use crate::audit::Exchange;
 
 const MAX_REDIRECTS: usize = 5;
-const MAX_RETRIES: u32 = 4;
-/// A retry must leave this long for the request itself.
-const RETRY_MARGIN_MS: u64 = 500;
-
-/// `Retry-After` is a number of seconds or a date.
-pub(crate) fn retry_after_ms(headers: &HeaderMap, now_ms: u64) -> Option<u64> {
-    let value = headers.get(header::RETRY_AFTER)?.to_str().ok()?.trim();
-    if let Ok(seconds) = value.parse::<f64>() {
-        return Some((seconds * 1000.0) as u64);
-    }
-    let date = httpdate::parse_http_date(value).ok()?.duration_since(UNIX_EPOCH).ok()?;
-    Some((date.as_millis() as u64).saturating_sub(now_ms))
-}
 
 impl Upstream<'_> {
     /// Follows redirects by changing `outgoing`, and returns the last reply whatever its status.
@@ -34,70 +19,68 @@ impl Upstream<'_> {
         &self,
         outgoing: &mut Outgoing<'_>,
         entry: Option<Entry>,
-    ) -> Result<(response::Parts, Held), Failure> {
-        let platform = self.scope.platform;
-        let (mut redirects, mut retries) = (0, 0);
+    ) -> Result<Received, Failure> {
+        let (mut redirects, mut retries, mut refused) = (0, 0, None);
         let mut has_left = false;
-        let mut has_renewed = false;
         // The last one that was sent, which even another host's reply must not show.
         let mut sent = Credential::default();
         loop {
             // What another host redirects to gets no credential, even back under the base URL.
             has_left |= outgoing.path().is_none();
             credential::remove_from_query(outgoing.source, &mut outgoing.url);
-            let credential = match outgoing.path() {
-                Some(_) => policy::authorize(self.scope, self.caller, outgoing).await,
-                None => Ok(Credential::default()),
-            };
-            let credential = credential
-                .map(|credential| if has_left { Credential::default() } else { credential });
-            let credential = credential.map_err(|denial| {
-                // Both in one challenge, as a client steps up only once for a request.
-                let upstream = denial.missing.as_ref().and_then(|_| {
-                    policy::missing_cloudflare_scope(self.scope, self.caller, outgoing)
-                });
-                for scope in [denial.missing, upstream] {
-                    self.journal.borrow_mut().needs(scope);
-                }
-                Failure::of_request(outgoing, &format!("was not sent: {}", denial.message))
-            })?;
+            let credential = self.credential_for(outgoing, refused.as_ref()).await?;
+            let credential = if has_left { Credential::default() } else { credential };
             let (head, body) = self.fetch(outgoing, &credential, entry).await?.into_parts();
             if !has_left {
                 sent = credential;
             }
-            self.journal.borrow_mut().record(entry, &outgoing.method, Fate::of_status(head.status));
+            self.journal.borrow_mut().record(
+                entry,
+                Some(&outgoing.method),
+                Fate::of_status(head.status),
+            );
 
             // A token can be withdrawn before it expires. A 401 says that nothing was done.
-            if let Some(token) = sent
-                .issued
-                .as_ref()
-                .filter(|_| head.status == StatusCode::UNAUTHORIZED && !has_left)
-                && !std::mem::replace(&mut has_renewed, true)
+            if head.status == StatusCode::UNAUTHORIZED
+                && !has_left
+                && refused.is_none()
+                && sent.issued.is_some()
             {
-                client_credentials::forget(self.scope, outgoing.source, token);
-                continue;
-            }
-            if head.status == StatusCode::TOO_MANY_REQUESTS
-                && retries < MAX_RETRIES
-                && self.calls_left() > 0
+                refused = sent.issued.clone();
+            } else if let Some(wait_ms) =
+                self.retry_delay_ms(&head, retries, self.allowance.deadline_ms)
             {
-                let wait_ms =
-                    retry_after_ms(&head.headers, platform.now_ms()).unwrap_or(1000 << retries);
-                if platform.now_ms().saturating_add(wait_ms).saturating_add(RETRY_MARGIN_MS)
-                    < self.allowance.deadline_ms
-                {
-                    drop(body);
-                    platform.sleep(wait_ms).await;
-                    retries += 1;
-                    continue;
-                }
-            }
-            if redirects < MAX_REDIRECTS && follow_redirect(outgoing, &head, &sent) {
+                drop(body);
+                self.scope.platform.sleep(wait_ms).await;
+                retries += 1;
+            } else if redirects < MAX_REDIRECTS && follow_redirect(outgoing, &head, &sent) {
                 redirects += 1;
-                continue;
+            } else {
+                return Ok(Received { head, body, sent });
             }
-            return self.read(outgoing, head, body, &sent).await;
         }
+    }
+
+    async fn credential_for(
+        &self,
+        outgoing: &Outgoing<'_>,
+        refused: Option<&Secret>,
+    ) -> Result<Credential, Failure> {
+        if outgoing.path().is_none() {
+            return Ok(Credential::default());
+        }
+        policy::authorize(self.scope, self.caller, outgoing, refused).await.map_err(|denial| {
+            // Both in one challenge, as a client steps up only once for a request.
+            let upstream = denial
+                .missing
+                .as_ref()
+                .and_then(|_| policy::missing_cloudflare_scope(self.scope, self.caller, outgoing));
+            for scope in [denial.missing, upstream] {
+                self.journal.borrow_mut().needs(scope);
+            }
+            Failure::of_request(outgoing, &format!("was not sent: {}", denial.message))
+                .blaming(Blame::Policy)
+        })
     }
 
     async fn fetch(
@@ -105,73 +88,27 @@ impl Upstream<'_> {
         outgoing: &Outgoing<'_>,
         credential: &Credential,
         entry: Option<Entry>,
-    ) -> Result<Response<Body>, Failure> {
-        let not_sent =
-            |cause: &str| Failure::of_request(outgoing, &format!("was not sent: {cause}."));
-        if self.stopped.get() {
-            return Err(not_sent("the program had ended"));
-        }
-        if self.calls_left() == 0 {
-            let limit = self.scope.server.manifest.limits.out_of_calls();
-            self.journal.borrow_mut().notice(format!("A request was not sent. {limit}"));
-            return Err(Failure::of_request(outgoing, &format!("was not sent. {limit}")));
-        }
-        let mut request = Request::new(&outgoing.body.bytes[..]);
-        *request.method_mut() = outgoing.method.clone();
-        *request.headers_mut() = outgoing.headers.clone();
-        request.headers_mut().entry(header::USER_AGENT).or_insert(USER_AGENT);
-        let mut url = outgoing.url.clone();
-        credential.apply(&mut url, request.headers_mut());
-        *request.uri_mut() =
-            uri_text(url.as_str()).parse().map_err(|_| not_sent("its URL is not valid"))?;
-
-        self.allowance.upstream_calls.set(self.calls_left() - 1);
-        self.journal.borrow_mut().record(entry, &outgoing.method, Fate::Unknown);
-        self.scope.platform.fetch(request).await.map_err(|cause| {
-            let outcome = if policy::is_write(outgoing) {
-                " Its outcome is unknown, and it was not resent: check before you repeat it."
-            } else {
-                ""
-            };
-            Failure::of_request(
-                outgoing,
-                &format!(
-                    "got no reply: {}.{outcome}",
-                    credential.redact_text(cause.0).trim_end_matches('.')
-                ),
-            )
+    ) -> Result<http::Response<crate::Body>, Failure> {
+        let Outgoing { source, method, url, headers, body, .. } = outgoing;
+        let template = outgoing.operation().map_or("", |operation| operation.path);
+        let record =
+            Exchange::new(source, method.as_str(), template).changing(entry.and(outgoing.path()));
+        let message = Message {
+            method: method.clone(),
+            url: url.clone(),
+            headers: headers.clone(),
+            body: &body.bytes,
+            record,
+        };
+        let reply = self.transmit(message, credential);
+        let reply = reply
+            .map_err(|cause| Failure::of_request(outgoing, &format!("was not sent: {cause}")))?;
+        self.journal.borrow_mut().record(entry, Some(method), Fate::Unknown);
+        reply.await.map_err(|cause| {
+            let outcome =
+                if policy::is_write(outgoing) { super::failure::OUTCOME_UNKNOWN } else { "" };
+            Failure::of_request(outgoing, &format!("got no reply: {cause}.{outcome}"))
         })
-    }
-
-    async fn read(
-        &self,
-        outgoing: &Outgoing<'_>,
-        mut head: response::Parts,
-        body: Body,
-        credential: &Credential,
-    ) -> Result<(response::Parts, Held), Failure> {
-        let server = self.scope.server;
-        let limit = server.manifest.limits.reply_bytes;
-        let read = Held::new(&server.traffic, limit)
-            .read(self.scope.platform, self.allowance.deadline_ms, body)
-            .await;
-        let mut body = read.map_err(|error| {
-            let cause = match error {
-                ReadError::TooLarge => format!("Reply size limit of {limit} bytes exceeded (`reply_bytes`). Ask for less at a time."),
-                ReadError::Busy => Busy.to_string(),
-                ReadError::Broken(cause) => format!("The reply broke off: {cause}"),
-            };
-            Failure::of_request(outgoing, &format!("was answered with {}, which cannot be read. {cause}", head.status)).with_status(head.status)
-        })?;
-
-        head.headers.remove(header::SET_COOKIE);
-        credential.redact_headers(&mut head.headers);
-        if credential.redact(&mut body.bytes) {
-            self.journal
-                .borrow_mut()
-                .notice("A reply held the credential, which was replaced with REDACTED.".into());
-        }
-        Ok((head, body))
     }
 }
 
@@ -206,25 +143,4 @@ fn follow_redirect(outgoing: &mut Outgoing<'_>, head: &response::Parts, sent: &C
     }
     outgoing.url = url;
     true
-}
-
-#[cfg(test)]
-mod tests {
-    use http::HeaderValue;
-
-    use super::*;
-
-    #[test]
-    fn reads_both_forms_of_retry_after() {
-        let wait = |value| {
-            retry_after_ms(
-                &HeaderMap::from_iter([(header::RETRY_AFTER, HeaderValue::from_static(value))]),
-                1000,
-            )
-        };
-        assert_eq!(
-            [wait("2"), wait("Thu, 01 Jan 1970 00:00:05 GMT"), wait("soon")],
-            [Some(2000), Some(4000), None]
-        );
-    }
 }

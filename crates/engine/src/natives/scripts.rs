@@ -19,6 +19,7 @@ const SCRIPTS: &[(&str, &str)] = &scripts![
     "console",
     "errors",
     "exact-json",
+    "media",
     "present",
     "timers",
     "web/blob",

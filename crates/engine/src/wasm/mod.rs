@@ -1,4 +1,4 @@
-//! The module's imports and exports. `src/sandbox/instance.js` in the Worker is their other side.
+//! The module's imports and exports. `sandbox/instance.js` in `codemode-sdk` is their other side.
 
 mod heap;
 

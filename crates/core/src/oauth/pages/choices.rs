@@ -20,6 +20,8 @@ const PRESETS: [(&str, &str, &[&str]); 4] = [
     ),
     ("workers", "Workers and storage", &["workers", "d1.", "queues.", "page."]),
 ];
+/// With more, connecting them all by default would be a long way round.
+const FEW_ACCOUNTS: usize = 3;
 const CUSTOM: &str = "custom";
 
 pub(super) struct SourceChoice<'a> {
@@ -28,6 +30,8 @@ pub(super) struct SourceChoice<'a> {
     pub note: String,
     pub chosen: Permission,
     pub wants_write: bool,
+    /// Whether to connect the person's account on the way, if the source has accounts.
+    pub connects: Option<bool>,
 }
 
 pub(super) struct Offer<'a> {
@@ -49,6 +53,8 @@ impl<'a> Choices<'a> {
     /// person must choose to let it write.
     pub fn new(manifest: &'a Manifest, wanted: &[Scope], form: Option<&Form<'_>>) -> Self {
         let names_sources = wanted.iter().any(|scope| matches!(scope, Scope::Source(..)));
+        let has_few_accounts =
+            manifest.sources.iter().filter(|source| source.is_personal()).count() <= FEW_ACCOUNTS;
         let sources = manifest.sources.iter().map(|source| {
             let wants =
                 |permission| wanted.contains(&Scope::Source(source.name.clone(), permission));
@@ -63,15 +69,23 @@ impl<'a> Choices<'a> {
                 Some(_) => Permission::None,
             };
             let credential = match source.auth {
-                Some(Auth::Caller) => "as you",
+                Some(Auth::Caller | Auth::Oauth(_)) => "as you",
                 _ if source.has_secret() => "with the operator's credential",
                 _ => "with no credential",
             };
-            let host = source.servers.main.as_ref().and_then(|base| base.url().host_str());
             let limit = if source.rules.read_only { ", read-only here" } else { "" };
-            let note = format!("{}, {credential}{limit}", host.unwrap_or("no server"));
+            let note = format!("{}, {credential}{limit}", source.host());
 
-            SourceChoice { name: &source.name, note, chosen, wants_write }
+            let connects = form.map_or(has_few_accounts, |form| {
+                form.all("connect").any(|name| name == source.name)
+            });
+            SourceChoice {
+                name: &source.name,
+                note,
+                chosen,
+                wants_write,
+                connects: source.is_personal().then_some(connects),
+            }
         });
 
         let offered = manifest.sign_in.cloudflare.iter().flat_map(|client| &client.scopes);

@@ -4,6 +4,7 @@ use askama::Template;
 
 use super::browser::FormGuard;
 use super::choices::Choices;
+use super::errand::{Approval, Errand};
 use super::page_with;
 use super::sign_in::{self, Ways};
 use crate::access::Permission;
@@ -85,17 +86,11 @@ impl<'a> Asked<'a> {
         if self.choices.narrows_scopes() && form.get("api_token").is_some() {
             return Err(Code::InvalidRequest.because("A pasted token keeps its own permissions, so those you picked would not apply. Choose “All products” and tick none, or leave the token out."));
         }
-        match sign_in::pasted(visit, form).await? {
-            Some(standing) => self.authorization.approve(visit, standing, &chosen),
-            None => {
-                let scopes = self.choices.cloudflare_scopes(&visit.scope.server.manifest);
-                sign_in::leave_for_cloudflare(
-                    visit,
-                    scopes,
-                    Some((self.authorization.clone(), chosen)),
-                )
-            }
-        }
+        let scopes = self.choices.cloudflare_scopes(&visit.scope.server.manifest);
+        let approval = Approval { authorization: self.authorization.clone(), chosen };
+        let errand =
+            Errand::Approve(approval.into(), form.all("connect").map(str::to_owned).collect());
+        sign_in::for_errand(visit, form, scopes, errand).await
     }
 }
 

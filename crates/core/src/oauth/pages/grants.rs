@@ -1,4 +1,4 @@
-//! The page on which a person sees and revokes their grants, and the operator everyone's.
+//! The page on which a person sees and ends their grants and connections, and the operator everyone's.
 
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -6,13 +6,14 @@ use askama::Template;
 use http::{StatusCode, header};
 
 use super::browser::{FormGuard, cookie, with_cookie};
+use super::errand::Errand;
 use super::page_with;
 use super::sign_in::{self, Ways};
 use crate::access::{Person, Principal};
 use crate::oauth::authority::Visit;
 use crate::oauth::error::{Code, OAuthError, Result};
 use crate::oauth::grant::Standing;
-use crate::oauth::store::{Grant, TicketKind};
+use crate::oauth::store::{ConnectionRow, Grant, TicketKind};
 use crate::oauth::{crypto, paths};
 use crate::web::{self, Form, Response, WithHeader};
 
@@ -27,6 +28,7 @@ struct GrantsPage<'a> {
     person: Option<String>,
     is_operator: bool,
     grants: Vec<Grant>,
+    connections: Vec<ConnectionRow>,
     ways: Ways,
     proof: String,
     error: Option<&'a str>,
@@ -49,30 +51,36 @@ impl GrantsPage<'_> {
     }
 }
 
-fn signed_in(visit: &Visit<'_>) -> Result<Option<Person>> {
+pub(super) fn session(visit: &Visit<'_>) -> Result<Option<Standing>> {
     let Some(secret) = cookie(visit, SESSION_COOKIE) else { return Ok(None) };
-    let standing: Option<Standing> =
-        visit.store.ticket(TicketKind::Session, &secret, visit.now_ms())?;
-    Ok(standing.and_then(|standing| standing.into_person(visit.scope)))
+    Ok(visit.store.ticket(TicketKind::Session, &secret, visit.now_ms())?)
 }
 
-fn grants_of(visit: &Visit<'_>, person: &Person) -> Result<Vec<Grant>> {
-    let only = Some(person.principal())
+fn signed_in(visit: &Visit<'_>) -> Result<Option<Person>> {
+    Ok(session(visit)?.and_then(|standing| standing.into_person(visit.scope)))
+}
+
+/// Whose things a person sees. `None` is everyone's.
+fn only(person: &Person) -> Option<String> {
+    Some(person.principal())
         .filter(|principal| *principal != Principal::Key)
-        .map(|principal| principal.to_string());
-    Ok(visit.store.grants(only.as_deref(), visit.now_ms())?)
+        .map(|principal| principal.to_string())
 }
 
 fn render(visit: &Visit<'_>, guard: &FormGuard, error: Option<&OAuthError>) -> Result<Response> {
     let person = signed_in(visit)?;
+    let (grants, connections) = match person.as_ref().map(only) {
+        Some(only) => (
+            visit.store.grants(only.as_deref(), visit.now_ms())?,
+            visit.store.connections(only.as_deref())?,
+        ),
+        None => Default::default(),
+    };
     let page = GrantsPage {
         server: visit.head.uri.host().unwrap_or_default(),
         is_operator: matches!(person, Some(Person::Operator)),
-        grants: person
-            .as_ref()
-            .map(|person| grants_of(visit, person))
-            .transpose()?
-            .unwrap_or_default(),
+        grants,
+        connections,
         person: person.as_ref().map(Person::label),
         ways: Ways::of(visit),
         proof: guard.proof(paths::GRANTS),
@@ -109,7 +117,7 @@ pub(in crate::oauth) async fn submit(visit: &Visit<'_>) -> Result<Response> {
         visit.store.delete_ticket(&cookie(visit, SESSION_COOKIE).unwrap_or_default())?;
         return Ok(guard.remove(with_cookie(back_to_list(), visit, SESSION_COOKIE, "", 0), visit));
     }
-    if let Some(id) = form.get("revoke") {
+    if let Some(id) = form.get("revoke").or(form.get("disconnect")) {
         let Some(person) = signed_in(visit)? else {
             return render(
                 visit,
@@ -120,18 +128,25 @@ pub(in crate::oauth) async fn submit(visit: &Visit<'_>) -> Result<Response> {
                 ),
             );
         };
-        let is_theirs = |grant: &Grant| {
-            matches!(person, Person::Operator) || grant.principal == person.principal().to_string()
-        };
-        if visit.store.grant(id, visit.now_ms())?.as_ref().is_some_and(is_theirs) {
+        let only = only(&person);
+        if visit
+            .store
+            .grant(id, visit.now_ms())?
+            .is_some_and(|grant| only.as_ref().is_none_or(|only| *only == grant.principal))
+        {
             visit.end_grant(id)?;
+        } else if visit
+            .store
+            .connections(only.as_deref())?
+            .iter()
+            .any(|connection| connection.id == id)
+        {
+            visit.store.delete_connection(id)?;
+            visit.have_isolate_forget();
         }
         return Ok(guard.remove(back_to_list(), visit));
     }
-    let response = match sign_in::pasted(visit, &form).await {
-        Ok(Some(standing)) => start_session(visit, standing)?,
-        Ok(None) => sign_in::leave_for_cloudflare(visit, Vec::new(), None)?,
-        Err(error) => return render(visit, &guard, Some(&error)),
-    };
-    Ok(response)
+    sign_in::for_errand(visit, &form, Vec::new(), Errand::SeeGrants)
+        .await
+        .or_else(|error| render(visit, &guard, Some(&error)))
 }

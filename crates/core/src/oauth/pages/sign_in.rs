@@ -1,23 +1,19 @@
-//! The three ways to sign in, which both pages offer.
+//! The three ways to sign in, which every page offers.
 
-use std::collections::BTreeMap;
-
-use http::{StatusCode, header};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::browser::with_cookie;
-use crate::access::{self, Permission, Refusal, Secret};
-use crate::config::Auth;
+use super::away;
+use super::errand::Errand;
+use crate::access::{self, Refusal, Secret};
+use crate::config::Source;
 use crate::oauth::authority::{Activity, Visit};
-use crate::oauth::authorize::Authorization;
+use crate::oauth::cloudflare;
 use crate::oauth::error::{Code, OAuthError, Result};
 use crate::oauth::grant::Standing;
 use crate::oauth::store::TicketKind;
-use crate::oauth::{cloudflare, crypto};
-use crate::web::{self, Form, Response, WithHeader};
+use crate::web::{Form, Response};
 
-const AWAY_MINUTES: u64 = 10;
 /// The permissions that a new API token is offered. `account_settings` lets it list its accounts.
 const TOKEN_PERMISSIONS: [&str; 12] = [
     "zone",
@@ -54,8 +50,7 @@ impl Ways {
         let (cloudflare, key) =
             (cloudflare::configured(visit).is_some(), access::access_key(visit.scope).is_some());
         let token = manifest.cloudflare().is_some();
-        let acts_as_caller =
-            manifest.sources.iter().any(|source| source.auth == Some(Auth::Caller));
+        let acts_as_caller = manifest.sources.iter().any(Source::acts_as_caller);
         let prefers_token = token && (!key || acts_as_caller || !manifest.access.allow.is_empty());
         let opens_token = posted.get("api_token").is_some() || !cloudflare && prefers_token;
         let opens_key = posted.get("access_key").is_some() || !cloudflare && !prefers_token;
@@ -84,7 +79,7 @@ impl Ways {
 }
 
 /// Checks a pasted credential. `None` if the person means to sign in with Cloudflare.
-pub(super) async fn pasted(visit: &Visit<'_>, form: &Form<'_>) -> Result<Option<Standing>> {
+async fn pasted(visit: &Visit<'_>, form: &Form<'_>) -> Result<Option<Standing>> {
     let (scope, headers) = (visit.scope, &visit.head.headers);
     let field = |name| form.get(name).and_then(Secret::new);
     let guesses = &scope.server.guesses;
@@ -117,28 +112,24 @@ pub(super) async fn pasted(visit: &Visit<'_>, form: &Form<'_>) -> Result<Option<
 pub(super) struct Away {
     pub verifier: Secret,
     pub scopes: Vec<String>,
-    /// What they have approved already. `None` if they only want to see their grants.
-    pub approved: Option<(Authorization, BTreeMap<String, Permission>)>,
+    pub errand: Errand,
 }
 
-/// The ticket's secret is a cookie named after `state`, so the way back works in this browser only.
-pub(super) fn leave_for_cloudflare(
+/// Signs a person in as their form says, and then runs their errand. `scopes` are Cloudflare's.
+pub(super) async fn for_errand(
     visit: &Visit<'_>,
+    form: &Form<'_>,
     scopes: Vec<String>,
-    approved: Option<(Authorization, BTreeMap<String, Permission>)>,
+    errand: Errand,
 ) -> Result<Response> {
+    if let Some(standing) = pasted(visit, form).await? {
+        return errand.run(visit, standing).await;
+    }
     visit.limit_anonymous_write(Activity::SignInWithCloudflare)?;
-    let (state, secret) = (crypto::new_id(), crypto::new_secret("sign_in"));
-    let (url, verifier) = cloudflare::authorization_url(visit, &state, &scopes)?;
-    let away = Away { verifier, scopes, approved };
-    visit.store.add_ticket(
-        TicketKind::SignIn,
-        &format!("{state}{secret}"),
-        &away,
-        visit.now_ms() + AWAY_MINUTES * 60_000,
-    )?;
-    let redirect = web::empty(StatusCode::FOUND)
-        .with(header::LOCATION, url.as_str())
-        .with(header::CACHE_CONTROL, "no-store");
-    Ok(with_cookie(redirect, visit, &state, &secret, AWAY_MINUTES as i64))
+    let provider = cloudflare::provider(visit)?;
+    let base = cloudflare::configured(visit).map_or(&[][..], |client| &client.base_scopes);
+    away::leave(visit, TicketKind::SignIn, |state| {
+        let (url, verifier) = provider.authorization_url(state, &[base, &scopes].concat());
+        (url, Away { verifier, scopes, errand })
+    })
 }

@@ -2,6 +2,7 @@
 
 mod budget;
 mod clients;
+mod connections;
 mod grants;
 mod tickets;
 
@@ -9,6 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
+pub(super) use connections::ConnectionRow;
 pub(super) use grants::{Grant, GrantDetails, Token, TokenKind};
 pub(super) use tickets::TicketKind;
 
@@ -65,7 +67,7 @@ impl Store {
         Ok(row.and_then(|row| row["value"].as_str().map(str::to_owned)).unwrap_or_default())
     }
 
-    /// Makes the tables, and ends the grants of an `ACCESS_KEY` other than the one that `key_tag` is of.
+    /// Makes the tables, and ends the grants and connections of an `ACCESS_KEY` other than the one that `key_tag` is of.
     pub fn prepare(&self, key_tag: &str) -> Result<()> {
         self.run(include_str!("schema.sql"), json!([]))?;
         let version = self.meta("schema_version", SCHEMA_VERSION)?;
@@ -76,6 +78,7 @@ impl Store {
         }
         if self.meta("key_tag", key_tag)? != key_tag {
             self.run("DELETE FROM grants WHERE principal = 'key'", json!([]))?;
+            self.run("DELETE FROM connections WHERE principal = 'key'", json!([]))?;
             self.run("UPDATE meta SET value = ? WHERE name = 'key_tag'", json!([key_tag]))?;
         }
         Ok(())

@@ -47,3 +47,13 @@ CREATE TABLE IF NOT EXISTS tickets (
   sealed TEXT NOT NULL,
   expires_ms INTEGER NOT NULL
 );
+
+CREATE TABLE IF NOT EXISTS connections (
+    principal TEXT NOT NULL,
+    source TEXT NOT NULL,
+    id TEXT NOT NULL UNIQUE,
+    person TEXT NOT NULL,
+    sealed TEXT NOT NULL,
+    created_ms INTEGER NOT NULL,
+    PRIMARY KEY (principal, source)
+) WITHOUT ROWID;

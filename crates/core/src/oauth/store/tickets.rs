@@ -15,6 +15,8 @@ const MAX_TICKETS: u64 = 2000;
 pub(in crate::oauth) enum TicketKind {
     /// A person is away at Cloudflare.
     SignIn,
+    /// A person is away at an MCP server's own sign-in.
+    Connection,
     /// A person is on the page of their grants.
     Session,
 }

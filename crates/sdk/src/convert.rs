@@ -1,0 +1,101 @@
+//! Between the runtime's requests and responses and those of the `http` crate.
+
+use codemode_core::{Body, PlatformError, uri_text};
+use futures_util::{StreamExt, stream};
+use http::{HeaderMap, HeaderName, HeaderValue, header};
+use wasm_bindgen::prelude::*;
+use worker::js_sys::{self, Reflect, Uint8Array};
+use worker::wasm_bindgen_futures::JsFuture;
+
+pub fn platform_error(error: JsValue) -> PlatformError {
+    let message = error.dyn_ref::<js_sys::Error>().map(|error| error.message().into());
+    PlatformError(message.or_else(|| error.as_string()).unwrap_or_else(|| "unknown error".into()))
+}
+
+fn header_map(headers: &web_sys::Headers) -> HeaderMap {
+    let entries = headers.entries().into_iter().flatten().filter_map(|entry| {
+        let entry: js_sys::Array = entry.unchecked_into();
+        let name = HeaderName::try_from(entry.get(0).as_string()?).ok()?;
+        Some((name, HeaderValue::try_from(entry.get(1).as_string()?).ok()?))
+    });
+    entries.collect()
+}
+
+fn js_headers(map: &HeaderMap) -> Result<web_sys::Headers, JsValue> {
+    let headers = web_sys::Headers::new()?;
+    for (name, value) in map {
+        headers.append(name.as_str(), &String::from_utf8_lossy(value.as_bytes()))?;
+    }
+    Ok(headers)
+}
+
+/// `guard` is dropped with the body.
+fn chunks(stream: Option<web_sys::ReadableStream>, guard: impl Sized + 'static) -> Body {
+    let Some(stream) = stream else { return stream::empty().boxed_local() };
+    let reader: web_sys::ReadableStreamDefaultReader = stream.get_reader().unchecked_into();
+    let next = async |(reader, guard): (web_sys::ReadableStreamDefaultReader, _)| {
+        let read = JsFuture::from(reader.read()).await.map_err(platform_error)?;
+        let chunk = Reflect::get(&read, &"value".into()).map_err(platform_error)?;
+        Ok(chunk.dyn_ref::<Uint8Array>().map(|chunk| (chunk.to_vec(), (reader, guard))))
+    };
+    stream::try_unfold((reader, guard), next).boxed_local()
+}
+
+pub fn incoming_request(request: web_sys::Request) -> worker::Result<http::Request<Body>> {
+    let headers = header_map(&request.headers());
+    let builder =
+        http::Request::builder().method(request.method().as_str()).uri(uri_text(&request.url()));
+    // The core refuses a declared length that is too great, so then one read is safe, and faster.
+    let body = if headers.contains_key(header::CONTENT_LENGTH) {
+        let whole = async move {
+            Ok(Uint8Array::new(&JsFuture::from(request.array_buffer()?).await?).to_vec())
+        };
+        stream::once(whole).map(|read| read.map_err(platform_error)).boxed_local()
+    } else {
+        chunks(request.body(), ())
+    };
+    let mut request = builder.body(body).map_err(|error| error.to_string())?;
+    *request.headers_mut() = headers;
+    Ok(request)
+}
+
+pub fn response_init<B>(response: &http::Response<B>) -> Result<web_sys::ResponseInit, JsValue> {
+    let init = web_sys::ResponseInit::new();
+    init.set_status(response.status().as_u16());
+    init.set_headers(&js_headers(response.headers())?.into());
+    Ok(init)
+}
+
+pub fn outgoing_response(response: http::Response<Vec<u8>>) -> worker::Result<web_sys::Response> {
+    let init = response_init(&response)?;
+    let body = (!response.body().is_empty()).then(|| Uint8Array::from(&response.body()[..]));
+    Ok(web_sys::Response::new_with_opt_buffer_source_and_init(body.as_deref(), &init)?)
+}
+
+pub fn outgoing_request(
+    request: &http::Request<&[u8]>,
+    signal: Option<&web_sys::AbortSignal>,
+) -> Result<web_sys::Request, JsValue> {
+    let init = web_sys::RequestInit::new();
+    init.set_method(request.method().as_str());
+    init.set_headers(&js_headers(request.headers())?.into());
+    init.set_redirect(web_sys::RequestRedirect::Manual);
+    init.set_signal(signal);
+    if !request.body().is_empty() {
+        init.set_body(&Uint8Array::from(*request.body()));
+    }
+    web_sys::Request::new_with_str_and_init(&request.uri().to_string(), &init)
+}
+
+pub fn incoming_response(
+    response: &web_sys::Response,
+    guard: impl Sized + 'static,
+) -> Result<http::Response<Body>, PlatformError> {
+    let mut converted = http::Response::new(chunks(response.body(), guard));
+    *converted.status_mut() = response
+        .status()
+        .try_into()
+        .map_err(|_| PlatformError("the status is not valid".into()))?;
+    *converted.headers_mut() = header_map(&response.headers());
+    Ok(converted)
+}
