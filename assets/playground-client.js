@@ -117,6 +117,7 @@ async function authorized(path, init = {}) {
  * @property {number | null} operations
  * @property {number | null} bytes
  * @property {number | null} refreshed_ms
+ * @property {string | null} connect A link, if the person may have to connect their account.
  * @property {string | null} problem
  */
 

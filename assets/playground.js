@@ -27,14 +27,13 @@ const create = (tag, properties) => Object.assign(document.createElement(tag), p
 
 /**
  * @param {string} id
- * @param {string[][]} rows
+ * @param {(string | Node)[][]} rows
  */
 function fillTable(id, rows) {
   byId(id).replaceChildren();
   for (const cells of rows) {
-    byId(id)
-      .appendChild(create("tr", {}))
-      .append(...cells.map((textContent) => create("td", { textContent })));
+    const row = byId(id).appendChild(create("tr", {}));
+    for (const cell of cells) row.appendChild(create("td", {})).append(cell);
   }
 }
 
@@ -120,20 +119,24 @@ async function showSources() {
   const sources = await listSources();
   fillTable(
     "sources",
-    sources.map(({ name, kind, host, access, operations, bytes, refreshed_ms, problem }) => [
-      name,
-      `${KINDS[kind]} at ${host}`,
-      access === "write" ? "read and write" : access,
-      operations === null
-        ? ""
-        : `${counted(operations, kind === "openapi" ? "operation" : "tool")}, ${Math.ceil((bytes ?? 0) / 1000).toLocaleString("en")} kB`,
-      refreshed_ms === null
-        ? kind === "mcp"
-          ? "never"
-          : "when deployed"
-        : new Date(refreshed_ms).toLocaleString(),
-      problem === null ? "Ready" : problem[0].toUpperCase() + problem.slice(1),
-    ]),
+    sources.map(
+      ({ name, kind, host, access, operations, bytes, refreshed_ms, connect, problem }) => [
+        name,
+        `${KINDS[kind]} at ${host}`,
+        access === "write" ? "read and write" : access,
+        operations === null
+          ? ""
+          : `${counted(operations, kind === "openapi" ? "operation" : "tool")}, ${Math.ceil((bytes ?? 0) / 1000).toLocaleString("en")} kB`,
+        refreshed_ms === null
+          ? kind === "mcp"
+            ? "never"
+            : "when deployed"
+          : new Date(refreshed_ms).toLocaleString(),
+        connect && problem?.includes(connect)
+          ? create("a", { href: connect, textContent: "Connect your account" })
+          : (problem?.replace(/^./, (first) => first.toUpperCase()) ?? "Ready"),
+      ],
+    ),
   );
   hasAccounts = sources.some(({ profile }) => profile === "cloudflare");
   const examples = examplesFor(sources);

@@ -1,8 +1,6 @@
 // The official client and real Chromium, through the consent page and a real upstream OAuth server.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { join } from "node:path";
 import { type TestContext, after, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
@@ -10,10 +8,11 @@ import {
   StreamableHTTPClientTransport,
   UnauthorizedError,
 } from "@modelcontextprotocol/client";
-import { type BrowserContextOptions, type Page, chromium } from "playwright-core";
+import type { Page } from "playwright-core";
 import { DEMO_ACCOUNT, DEMO_USER, demoApi } from "../demo/api.ts";
 import { ApiError } from "../demo/envelope.ts";
 import { listen, nodeHandler } from "../demo/http.ts";
+import { checkLook, newPage } from "./support/browser.ts";
 import { Visitor, statusWith } from "./support/oauth.ts";
 import { CLIENT_SECRET, startProvider } from "./support/provider.ts";
 import { ZONE } from "./support/upstream.ts";
@@ -46,31 +45,13 @@ const redirectUrl = `${await listen(callbacks)}/callback`;
 const config = `[access]\nallow = ["account:${DEMO_ACCOUNT.id}"]\n${provider.config}${cloudflareSource(await listen(api), 'auth = "caller"')}`;
 const worker = await TestWorker.start(config, { OAUTH_SECRET: CLIENT_SECRET });
 provider.serveFor(worker.mcp.origin);
-const quiet = [
-  "--disable-background-networking",
-  "--disable-component-update",
-  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-];
-const browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args: quiet });
 after(() =>
   Promise.all([
-    browser.close(),
     worker.stop(),
     provider.stop(),
     ...[api, callbacks].map((server) => server.close().closeAllConnections()),
   ]),
 );
-
-async function newPage(t: TestContext, options?: BrowserContextOptions): Promise<Page> {
-  const context = await browser.newContext(options);
-  t.after(() => context.close());
-  // The provider's own pages ask for a web font.
-  await context.route(
-    (url) => url.hostname !== "127.0.0.1",
-    (route) => route.abort(),
-  );
-  return context.newPage();
-}
 
 /** The official client, with its state in memory. */
 function mcpClient(t: TestContext) {
@@ -270,26 +251,12 @@ test("the way back from Cloudflare works once, in one browser, and only for thos
 });
 
 test("the pages are accessible and fit a phone, in light and dark", async (t) => {
-  const axe = readFileSync(new URL(import.meta.resolve("axe-core/axe.min.js")), "utf8");
   for (const [colorScheme, width] of [
     ["light", 900],
     ["dark", 340],
   ] as const) {
     const page = await newPage(t, { colorScheme, viewport: { width, height: 800 } });
-    async function check(name: string) {
-      await page.evaluate(axe);
-      assert.deepEqual(
-        await page.evaluate("axe.run().then(({ violations }) => violations.map(({ id }) => id))"),
-        [],
-        name,
-      );
-      assert.equal(await page.evaluate("document.documentElement.scrollWidth"), width, name);
-      if (process.env.SCREENSHOTS)
-        await page.screenshot({
-          path: join(process.env.SCREENSHOTS, `${name}-${colorScheme}.png`),
-          fullPage: true,
-        });
-    }
+    const check = (name: string) => checkLook(page, `${name}-${colorScheme}`);
     await openConsent(mcpClient(t), page);
     await check("consent");
     for (const summary of await page.locator("summary").all()) await summary.click();

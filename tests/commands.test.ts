@@ -1,71 +1,14 @@
 // The operator's commands, and what they say about a bad configuration.
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { readFileSync, readdirSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { type TestContext, test } from "node:test";
-import { stripVTControlCharacters } from "node:util";
+import { test } from "node:test";
 import { DEMO_USER } from "../demo/api.ts";
 import { DEMO_DESCRIPTION } from "../demo/start.ts";
 import { temporaryFolder } from "../scripts/lib/build.ts";
-import { ROOT } from "../scripts/lib/process.js";
+import { configFile, execute, launch, zoneNames } from "./support/commands.ts";
 import { startUpstream } from "./support/upstream.ts";
 import { KEY, cloudflareSource, descriptionFile, siteFor } from "./support/worker.ts";
-
-/** Runs a command until it prints `until` or ends, and stops it and its children after the test. */
-async function launch(
-  t: TestContext,
-  command: string[],
-  until: RegExp,
-  env: Record<string, string> = {},
-) {
-  const child = spawn(command[0], command.slice(1), {
-    cwd: ROOT,
-    env: { ...process.env, ACCESS_KEY: "", ...env },
-    detached: true,
-    stdio: ["ignore", "pipe", "pipe"],
-  });
-  const closed = once(child, "close");
-  t.after(async () => {
-    if (child.exitCode === null) process.kill(-child.pid!, "SIGTERM");
-    await closed;
-  });
-  let output = "";
-  const printed = Promise.withResolvers<void>();
-  for (const stream of [child.stdout, child.stderr]) {
-    stream.on(
-      "data",
-      (chunk) => until.test((output += stripVTControlCharacters(`${chunk}`))) && printed.resolve(),
-    );
-  }
-  await Promise.race([printed.promise, closed]);
-  assert.match(output, until);
-  return { output, closed };
-}
-
-const zoneNames = (url: string, key: string) =>
-  execute(
-    url,
-    key,
-    "(await cloudflare.paginate({ path: '/zones' })).map((zone) => zone.name).join()",
-  );
-
-async function execute(url: string, key: string, code: string): Promise<string> {
-  const params = { name: "execute", arguments: { code } };
-  const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params });
-  const response = await fetch(url, {
-    method: "POST",
-    headers: { authorization: `Bearer ${key}` },
-    body,
-  });
-  return (await response.json()).result.content[0].text;
-}
-
-function configFile(text: string, name = "codemode.toml", folder = temporaryFolder()): string {
-  writeFileSync(join(folder, name), text);
-  return join(folder, name);
-}
 
 const READY = /MCP URL: +(http:\/\/127\.0\.0\.1:(\d+)\/mcp)\s+Bearer key: +(\S{32,})\n/;
 const start = (...args: string[]) => ["npm", "start", "--", ...args];
@@ -105,41 +48,6 @@ test("`npm start -- --openapi` needs no configuration", async (t) => {
   assert.match(output, /api: 1 operation, 1 kB, at http/);
   const [, url, , key] = READY.exec(output)!;
   assert.equal(await execute(url, key, "(await api.request({ path: '/a' })).result"), "answer");
-});
-
-test("`wrangler dev` serves, and a dry run of `npm run deploy` builds the bundle", async (t) => {
-  const upstream = await startUpstream({ "dev-token": DEMO_USER });
-  t.after(() => upstream.stop());
-  const config = configFile(cloudflareSource(upstream.origin));
-  const deploy = await launch(
-    t,
-    ["npm", "run", "deploy", "--", "--config", config, "--dry-run"],
-    /env\.CATALOGS[^]*--dry-run: exiting now/,
-  );
-  assert.deepEqual(await deploy.closed, [0, null]);
-  const bundle = join(ROOT, "build", "bundle");
-  assert.equal(readdirSync(bundle).filter((name) => name.endsWith(".wasm")).length, 2);
-  assert.doesNotMatch(readFileSync(join(bundle, "entry.js"), "utf8"), /DEMO/);
-
-  const secrets = configFile(`ACCESS_KEY=${KEY}\nAPI_TOKEN=dev-token\n`, "secrets.env");
-  const flags = [
-    "--ip",
-    "127.0.0.1",
-    "--port",
-    "0",
-    "--inspector-port",
-    "0",
-    "--persist-to",
-    temporaryFolder(),
-    "--env-file",
-    secrets,
-  ];
-  const ready = /Ready on (http:\S+)\s/;
-  const { output } = await launch(t, ["npx", "wrangler", "dev", ...flags], ready, {
-    CODEMODE_CONFIG: config,
-    ACCESS_KEY: KEY,
-  });
-  assert.equal(await zoneNames(`${ready.exec(output)![1]}/mcp`, KEY), "example.com,example.org");
 });
 
 test("a bad configuration gets an error that names the cause", async () => {

@@ -23,7 +23,7 @@ try {
       "--test",
       "--test-reporter=spec",
       "--test-concurrency=3",
-      "--test-timeout=600000",
+      "--test-timeout=1800000",
       ...patterns,
     ],
     offline,

@@ -71,7 +71,7 @@ export async function startCloudflareApi() {
       },
     ],
     [
-      /^PUT \/workers\/scripts\/[\w-]+$/,
+      /^PUT \/workers\/scripts\/[\w-]+$|^POST .*\/versions$/,
       async (request) => {
         const form = await request.formData();
         const metadata = JSON.parse(form.get("metadata") as string);
@@ -84,11 +84,22 @@ export async function startCloudflareApi() {
           files.map(async ([name, file]) => [name, Buffer.from(await file.arrayBuffer())] as const),
         );
         state.worker = { metadata, modules: new Map(modules) };
-        return { ...script, deployment_id: "0".repeat(32), startup_time_ms: 1 };
+        return {
+          ...script,
+          deployment_id: "0".repeat(32),
+          startup_time_ms: 1,
+          resources: { script },
+          metadata: {},
+        };
       },
+    ],
+    [
+      /^GET \/workers\/workers\/[\w-]+$/,
+      ofWorker(() => ({ subdomain: { enabled: false, previews_enabled: false } })),
     ],
     [/^GET \/workers\/subdomain$/, () => ({ subdomain: "example" })],
     [/^(GET|POST) .*\/subdomain$/, () => ({ enabled: true, previews_enabled: false })],
+    [/^POST .*\/deployments$|^PATCH .*\/script-settings$/, () => ({})],
     [/^PUT .*\/schedules$/, () => ({ schedules: [] })],
   ];
 

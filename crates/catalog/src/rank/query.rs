@@ -136,7 +136,9 @@ fn split_compound(word: String, is_known: impl Fn(&str) -> bool) -> Vec<String> 
 fn near_spellings<'a>(unknown: &str, index: Value<'a>) -> impl Iterator<Item = &'a str> {
     let terms = index.entries().map(|(term, _)| term).filter(move |term| {
         let is_typo = || {
-            term.len().abs_diff(unknown.len()) <= 1
+            // Another number is another thing.
+            !unknown.ends_with(|last: char| last.is_ascii_digit())
+                && term.len().abs_diff(unknown.len()) <= 1
                 && term.as_bytes().first() == unknown.as_bytes().first()
                 && strsim::osa_distance(term, unknown) == 1
         };

@@ -8,6 +8,7 @@ use crate::audit::{CallLog, Outcome};
 use crate::config::{Kind, Source};
 use crate::gate::Admitted;
 use crate::mcp::RpcError;
+use crate::oauth;
 use crate::run::Allowance;
 use crate::upstream::{self, Delivery, Upstream};
 use crate::web::{self, Response, WithHeader};
@@ -43,6 +44,7 @@ pub(crate) async fn serve(request: &Admitted<'_>, _: crate::Body) -> Result<Resp
             "operations": catalog.as_ref().ok().map(|catalog| catalog.operation_count()),
             "bytes": catalog.as_ref().ok().map(|catalog| catalog.as_bytes().len()),
             "refreshed_ms": refreshed_ms,
+            "connect": (source.is_personal() && upstream.tools_fetched_ms(source).is_none()).then(|| oauth::connection_link(caller, source, None)),
             "problem": catalog.err().or(failed).or(permitted.err()),
         })
     });

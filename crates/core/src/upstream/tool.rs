@@ -17,7 +17,7 @@ use crate::web::raw;
 
 /// A tool that a list lacks may be new, unless the list is fresher than this.
 const NEW_TOOL_MS: u64 = 5000;
-/// What a slow tool leaves of the wall time, so that its program can go on without it.
+/// What a slow tool leaves of the wall time, at the most, so that its program can go on without it.
 const WALL_MARGIN_MS: u64 = 1000;
 
 pub(crate) struct ToolCall<'a> {
@@ -89,7 +89,8 @@ impl<'a> Upstream<'a> {
             return self.call_function(call, tool).await;
         };
         let now_ms = self.scope.platform.now_ms();
-        let last_ms = self.allowance.deadline_ms.saturating_sub(WALL_MARGIN_MS);
+        let left_ms = self.allowance.deadline_ms.saturating_sub(now_ms);
+        let last_ms = now_ms + left_ms - WALL_MARGIN_MS.min(left_ms / 10);
         let client = Client::new(self, source, last_ms.min(now_ms + server.timeout_seconds * 1000));
         let mut not_before_ms = 0;
         loop {
