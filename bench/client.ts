@@ -1,36 +1,43 @@
-// A thin MCP client on one kept-alive connection, so that the client's own cost stays small.
+// A thin client on one kept-alive connection, so that the client's own cost stays small.
 import { once } from "node:events";
 import { Agent, request } from "node:http";
-import { text } from "node:stream/consumers";
+import { buffer } from "node:stream/consumers";
 import { KEY } from "../tests/support/worker.ts";
 
-export function toolCaller(mcp: URL) {
+export function clientOf(mcp: URL, token = KEY) {
   const agent = new Agent({ keepAlive: true, maxSockets: 1 });
+  const usual = {
+    authorization: `Bearer ${token}`,
+    accept: "application/json, text/event-stream",
+    "content-type": "application/json",
+  };
 
-  async function send(url: URL, message?: object, token = KEY): Promise<string> {
-    const method = message ? "POST" : "GET";
-    const sent = request(url, {
+  /** A POST if it has a body. */
+  async function send(
+    path: string | URL,
+    body?: object,
+    headers: Record<string, string> = {},
+  ): Promise<Buffer> {
+    const sent = request(new URL(path, mcp), {
       agent,
-      method,
-      headers: message && { authorization: `Bearer ${token}` },
+      method: body ? "POST" : "GET",
+      headers: { ...usual, ...headers },
     });
-    const [response] = await once(
-      sent.end(message && JSON.stringify({ jsonrpc: "2.0", id: 1, ...message })),
-      "response",
-    );
-    const body = await text(response);
-    if (response.statusCode !== 200) throw new Error(body);
-    return body;
+    const [response] = await once(sent.end(body && JSON.stringify(body)), "response");
+    const bytes = await buffer(response);
+    if (response.statusCode >= 400) throw new Error(`${bytes}`);
+    return bytes;
   }
 
-  return {
-    health: async (): Promise<void> => void (await send(new URL("/health", mcp))),
-    list: async (): Promise<void> => void (await send(mcp, { method: "tools/list" })),
-    async call(name: string, code: string, token?: string): Promise<void> {
-      const { result } = JSON.parse(
-        await send(mcp, { method: "tools/call", params: { name, arguments: { code } } }, token),
-      );
-      if (result.isError) throw new Error(result.content[0].text);
-    },
-  };
+  async function rpc(method: string, params?: object, query = ""): Promise<any> {
+    const { result, error } = JSON.parse(
+      `${await send(`${mcp}${query}`, { jsonrpc: "2.0", id: 1, method, params })}`,
+    );
+    if (error || result.isError) throw new Error(error?.message ?? result.content[0].text);
+    return result;
+  }
+
+  const call = async (name: string, code: string): Promise<string> =>
+    (await rpc("tools/call", { name, arguments: { code } })).content[0].text;
+  return { send, rpc, call, authorization: usual.authorization };
 }

@@ -1,6 +1,14 @@
 import { readOptions } from "../scripts/lib/options.ts";
 
-/** Matches the names of the workloads to run. `sources` names the benchmark of descriptions. */
-export const { only } = readOptions("npm run bench -- [--only PATTERN]", {
-  only: { type: "string", default: "" },
-});
+const values = readOptions(
+  "npm run bench -- [--part peer|interfaces|sources] [--only PATTERN] [--chart FILE]",
+  {
+    part: { type: "string" },
+    only: { type: "string", default: "" },
+    chart: { type: "string" },
+  },
+);
+
+export const { part, chart } = values;
+/** Picks rows by name. */
+export const only = new RegExp(values.only);

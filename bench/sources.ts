@@ -4,12 +4,12 @@ import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { temporaryFolder } from "../scripts/lib/build.ts";
 import { run } from "../scripts/lib/process.js";
-import { serve } from "../scripts/lib/serve.ts";
 import { CLOUDFLARE, readSpec, realSources, specPath } from "../tests/support/inputs.ts";
 import { startUpstream } from "../tests/support/upstream.ts";
-import { KEY, TestWorker, UNTHROTTLED, siteFor, source } from "../tests/support/worker.ts";
-import { toolCaller } from "./client.ts";
-import { printTable, time } from "./timing.ts";
+import { UNTHROTTLED, source } from "../tests/support/worker.ts";
+import { clientOf } from "./client.ts";
+import { probedWorker, wasmMegabytes } from "./memory.ts";
+import { printTable, time, timeOnce } from "./timing.ts";
 
 const unpacked = (path: string): Buffer<ArrayBuffer> => gunzipSync(readFileSync(path));
 
@@ -52,32 +52,6 @@ async function compiling(): Promise<void> {
   ]);
 }
 
-/** Local workerd neither limits nor reports memory, so this Worker adds up its own. */
-const MEMORY_PROBE = `
-const memories = new Set();
-WebAssembly.Memory = class extends WebAssembly.Memory {
-  constructor(size) { super(size); memories.add(this); }
-};
-WebAssembly.Instance = class extends WebAssembly.Instance {
-  constructor(...parts) { super(...parts); if (this.exports.memory) memories.add(this.exports.memory); }
-};
-globalThis.wasmBytes = () => [...memories].reduce((sum, memory) => sum + memory.buffer.byteLength, 0);
-`;
-const PROBED_ENTRY = `
-import "./bundle.js";
-import Worker from "./index.js";
-export { Authority } from "./index.js";
-export default class extends Worker {
-  fetch(request) { return request.url.endsWith("/memory") ? Response.json(wasmBytes()) : super.fetch(request); }
-}`;
-
-async function probedWorker(config: string): Promise<TestWorker> {
-  const site = await siteFor(config);
-  writeFileSync(join(site, "bundle.js"), MEMORY_PROBE, { flag: "a" });
-  writeFileSync(join(site, "entry.js"), PROBED_ENTRY);
-  return new TestWorker(await serve(site, { ACCESS_KEY: KEY }));
-}
-
 async function together(): Promise<void> {
   const upstream = await startUpstream({});
   const publish = (body: Buffer<ArrayBuffer>): void =>
@@ -91,14 +65,8 @@ async function together(): Promise<void> {
 
   const steps: [string, number, number][] = [];
   const step = async (name: string, work: () => Promise<unknown>): Promise<void> => {
-    const start = performance.now();
-    await work();
-    const taken = performance.now() - start;
-    steps.push([
-      name,
-      taken,
-      Number(await (await fetch(new URL("/memory", all.mcp))).text()) / 1e6,
-    ]);
+    const taken = await timeOnce(work);
+    steps.push([name, taken, await wasmMegabytes(all)]);
   };
   const readAll = `${JSON.stringify(["cloudflare", ...Object.keys(others)])}.map((name) => Object.keys(codemode.spec(name).paths).length)`;
   await step("First search of all eight, which loads them", () =>
@@ -130,7 +98,7 @@ async function together(): Promise<void> {
     "Filter paths":
       "Object.keys(codemode.spec('stripe').paths).filter((path) => path.includes('refund'))",
   };
-  const callers = [alone, all].map((worker) => toolCaller(worker.mcp));
+  const callers = [alone, all].map((worker) => clientOf(worker.mcp));
   const times = await time(
     Object.values(programs).flatMap((code) =>
       callers.map((caller) => () => caller.call("search", code)),

@@ -121,11 +121,13 @@ test("`npm run deploy` checks first, uploads the secrets, and shows a new access
       cf: false,
       compatibilityDate: metadata.compatibility_date,
       modulesRoot: folder,
-      modules: [...modules].map(([name, contents]) => ({
-        type: typeOf(name),
-        path: join(folder, name),
-        contents,
-      })),
+      modules: [...modules]
+        .filter(([name]) => !name.endsWith(".map"))
+        .map(([name, contents]) => ({
+          type: typeOf(name),
+          path: join(folder, name),
+          contents,
+        })),
       bindings: secrets,
       kvNamespaces: ["CATALOGS"],
       assets: {

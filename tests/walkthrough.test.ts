@@ -5,7 +5,7 @@ import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/cli
 import { encode } from "gpt-tokenizer/encoding/o200k_base";
 import { DEMO_ACCOUNT, DEMO_USER } from "../demo/api.ts";
 import { DEMO_DESCRIPTION } from "../demo/start.ts";
-import { CLOUDFLARE, NEEDS_SPECS } from "./support/inputs.ts";
+import { CLOUDFLARE, NEEDS_SPECS, readCases } from "./support/inputs.ts";
 import { ZONE, startUpstream } from "./support/upstream.ts";
 import { TestWorker, cloudflareSource } from "./support/worker.ts";
 
@@ -16,50 +16,28 @@ const ERAS = [
 ] as const;
 
 async function walk(client: Client): Promise<void> {
-  const run = async (name: string, code: string) => {
-    const result: any = await client.callTool({ name, arguments: { code } });
+  const steps = readCases("walkthrough");
+  const run = async ({ tool: name, code }: { tool: string; code: string }) => {
+    const result: any = await client.callTool({
+      name,
+      arguments: { code: code.replaceAll("ZONE", ZONE) },
+    });
     assert.equal(result.isError, false, result.content[0].text);
     return { value: JSON.parse(result.content[0].text), notes: result.content[1]?.text };
   };
 
-  const routes = await run(
-    "search",
-    `async () => Object.entries(spec.paths)
-    .filter(([path]) => path.includes("/zones/") && (path.includes("firewall/waf") || path.includes("rulesets")))
-    .flatMap(([path, methods]) => Object.keys(methods).map((method) => method + " " + path))`,
-  );
+  const routes = await run(steps[0]);
   assert.ok(
     routes.value.includes("put /zones/{zone_id}/rulesets/phases/{ruleset_phase}/entrypoint"),
   );
 
-  const phases = await run(
-    "search",
-    `async () => {
-    const find = (schema) => schema?.properties?.phase?.enum ?? Object.values(schema ?? {})
-      .filter((part) => typeof part === "object").map(find).find(Boolean);
-    return find(spec.paths["/zones/{zone_id}/rulesets"].get.responses[200]);
-  }`,
-  );
+  const phases = await run(steps[1]);
   assert.ok(phases.value.includes("ddos_l7"));
 
-  const rulesets = await run(
-    "execute",
-    `async () =>
-    (await cloudflare.request({ method: "GET", path: "/zones/${ZONE}/rulesets" })).result.map((ruleset) => ruleset.phase)`,
-  );
+  const rulesets = await run(steps[2]);
   assert.ok(rulesets.value.includes("ddos_l7"));
 
-  const updated = await run(
-    "execute",
-    `async () => {
-    const path = (phase) => "/zones/${ZONE}/rulesets/phases/" + phase + "/entrypoint";
-    const [ddos, waf] = await Promise.all(["ddos_l7", "http_request_firewall_managed"]
-      .map((phase) => cloudflare.request({ method: "GET", path: path(phase) })));
-    const rules = ddos.result.rules.map((rule) => ({ ...rule, description: "Sensitive" }));
-    const { result } = await cloudflare.request({ method: "PUT", path: path("ddos_l7"), body: { rules } });
-    return { waf: waf.result.rules.length, newer: result.version - ddos.result.version, rule: result.rules[0].description };
-  }`,
-  );
+  const updated = await run(steps[3]);
   assert.deepEqual(updated.value, { waf: 1, newer: 1, rule: "Sensitive" });
   assert.match(updated.notes, /^Completed writes:\n- PUT \S+ddos_l7\/entrypoint → 200, id 5e7/);
 }

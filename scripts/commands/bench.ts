@@ -1,11 +1,14 @@
-// npm run bench -- [--only PATTERN]
+// npm run bench
 import { cpus } from "node:os";
-import { only } from "../../bench/options.ts";
+import { part } from "../../bench/options.ts";
 import { NEEDS_SPECS } from "../../tests/support/inputs.ts";
 import { buildWorker } from "../lib/build.ts";
 import { reportFailure } from "../lib/process.js";
 
 await buildWorker().catch(reportFailure);
 console.log(`${cpus().length} × ${cpus()[0].model}`);
-await import("../../bench/calls.ts");
-if ("sources".match(only) && !NEEDS_SPECS.skip) await import("../../bench/sources.ts");
+for (const name of part ? [part] : ["peer", "interfaces", "sources"]) {
+  if (NEEDS_SPECS.skip && name !== "interfaces")
+    console.log(`The part "${name}" ${NEEDS_SPECS.skip}`);
+  else await import(`../../bench/${name}.ts`);
+}
