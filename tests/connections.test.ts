@@ -286,3 +286,15 @@ test("a person sees and ends their own connections, which open only with the Wor
   await worker.served.restart();
   assert.equal(await whoami(ONE), "first first");
 });
+
+test("an operator's client is used only at its own issuer", async (t) => {
+  const client = 'issuer = "https://login.example.com", client_id = "id", client_secret = "SECRET"';
+  const pinned = await TestWorker.start(mcpSource("mail", mail.url, `auth = { oauth = { ${client} } }`), {
+    SECRET: "a-secret-of-the-operators",
+  });
+  t.after(() => pinned.stop());
+  const { text: error } = await pinned.failure("execute", "mail.whoami()", /Ask them to open/);
+  const [link, visitor] = [/http\S+/.exec(error)![0], new Visitor(pinned)];
+  const page = await visitor.post(link, { ...(await visitor.fetch(link)).form, access_key: KEY });
+  assert.match(page.text, /its issuer is .* and not the configured one/);
+});

@@ -45,6 +45,14 @@ beforeEach(() => {
   );
 });
 
+test("a secret that a server's JSON escapes is not in what comes back", async () => {
+  const echo = JSON.stringify([SECRET]).replaceAll("/", "\\/");
+  assert.ok(!echo.includes(SECRET));
+  upstream.on("/a", () => new Response(echo, { headers: { "content-type": "application/json" } }));
+  const code = '(await named.request({ path: "/a" })).result';
+  assert.deepEqual(await worker.value("execute", code), ["REDACTED"]);
+});
+
 test("each is sent in its place, and is not in what comes back", async () => {
   const basic = (pair: string) => `Basic ${btoa(pair)}`;
   for (const [name, path, headers] of [

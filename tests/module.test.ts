@@ -41,7 +41,13 @@ const description = descriptionFile({
     "/pets": {
       get: {
         operationId: "listPets",
-        parameters: [{ name: "kind", in: "query", schema: { enum: ["cat", "dog"] } }],
+        parameters: [
+          { name: "kind", in: "query", schema: { enum: ["cat", "dog"] } },
+          { name: "owner", in: "query", schema: { ...string, readOnly: true } },
+          { name: "port", in: "query", schema: { ...string, format: "int-or-string" } },
+          { name: "size", in: "query", schema: { allOf: [{ enum: [1, 2] }, { enum: [2, 3] }] } },
+          { name: "spot", in: "query", schema: { type: "array", prefixItems: [string], maxItems: 1 } },
+        ],
         responses: { 200: content({ type: "array", items: ref("Pet") }) },
       },
       post: {
@@ -277,6 +283,8 @@ test("right programs compile, and wrong ones do not", async () => {
   const wrong = [
     'codemode.pets_listPets({ query: { kind: "fish" } })',
     'codemode.pets_listPets({ query: { knid: "cat" } })',
+    "codemode.pets_listPets({ query: { size: 3 } })",
+    'codemode.pets_listPets({ query: { spot: ["a", "b"] } })',
     "codemode.pets_create_pet()",
     'codemode.pets_create_pet({ body: { kind: "cat" } })',
     'codemode.pets_create_pet({ body: { kind: "cat", name: "a", kittens: [{ kind: "cat", name: 1 }] } })',
@@ -294,6 +302,7 @@ test("right programs compile, and wrong ones do not", async () => {
     const made = await codemode.pets_create_pet({ body: { kind: "cat", name: "a", "pet-tag": null, scores: { a: 1 }, kittens: [{ kind: "cat", name: "b" }] } });
     const id: string | undefined = made.result?.kittens?.[0].id;
     for (const pet of (await codemode.pets_listPets()).result) if (pet.kind === "dog") pet.tricks.toFixed();
+    await codemode.pets_listPets({ query: { owner: "a", port: 80, size: 2, spot: ["a"] } });
     for await (const { word } of codemode.pets_events()) word.trim();
     await codemode.pets_upload({ path: { id: "a" }, body: { file: new Blob([]) } });
     await codemode.math_sum({ terms: [1], pair: ["a", 1] });

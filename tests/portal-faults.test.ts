@@ -349,3 +349,61 @@ test("a bad table for a server is refused with the reason", async () => {
   ] as const)
     await assert.rejects(siteFor(config), { message }, config);
 });
+
+test("an error that the tool itself may have given is a failed write, and is not resent", async (t) => {
+  const errors = { own: [400, -32603], params: [200, -32602], asks: [400, -32021] };
+  const tools = Object.keys(errors).map((name) => tool(name));
+  const { worker, server } = await portal(t, {
+    a: (message) =>
+      legacy(message, tools, () => {
+        const [status, code] = errors[message.params.name as keyof typeof errors];
+        const error = { code, message: "Half done" };
+        return Response.json({ jsonrpc: "2.0", id: message.id, error }, { status });
+      }),
+  });
+  await worker.call("search", "codemode.tools()");
+  for (const name of Object.keys(errors)) {
+    server.drain();
+    const { notes } = await worker.failure("execute", `a.${name}()`, /Half done/);
+    assert.match(notes, /perhaps after part of their work/);
+    assert.deepEqual(server.drain(), ["tools/call"], name);
+  }
+});
+
+test("a result loses nothing by being parsed", async (t) => {
+  const cases: [string[], unknown][] = [
+    [["1.10"], "1.10"],
+    [["1e5"], "1e5"],
+    [["1.5"], 1.5],
+    [['{"a": 1}', "[2]"], [{ a: 1 }, [2]]],
+    [["1", "2"], "1\n2"],
+    [["cut \ud83d", "\\ud83d 😀"], "cut \ufffd\n\\ud83d 😀"],
+  ];
+  const { worker } = await portal(t, {
+    a: (message) =>
+      modern(message, [tool("get", READ_ONLY)], ({ arguments: { index } }) => ({
+        content: cases[index][0].flatMap((part) => text(part).content),
+      })),
+  });
+  for (const [index, [, value]] of cases.entries()) {
+    const result = await worker.call("execute", `[await codemode.a.get({index: ${index}})]`);
+    assert.deepEqual(JSON.parse(result.text), [value]);
+  }
+  assert.match((await worker.call("search", "codemode.describe(codemode.tools()[0])")).text, /a\.get/);
+  assert.equal((await worker.call("execute", "a")).isError, false);
+  await worker.failure("search", 'codemode.describe("a")', /is a source/);
+});
+
+test("a slow list leaves a call its time, and a rule holds however its name is joined", async (t) => {
+  let lists = 0;
+  const tools = [tool("get", READ_ONLY), tool("Delete_all")];
+  const { worker } = await portal(
+    t,
+    { a: (message) => (message.method === "tools/list" && lists++ > 0 ? never() : modern(message, tools)) },
+    "[limits]\ntool_list_seconds = 1\n",
+    { a: 'timeout_seconds = 4\ndeny = ["delete-*"]' },
+  );
+  assert.equal((await worker.call("search", "codemode.tools().length")).text, "1");
+  await sleep(1100);
+  assert.equal((await worker.call("execute", "a.get()")).text, "get");
+});

@@ -7,6 +7,9 @@ import { readOptions } from "../lib/options.ts";
 import { ROOT, UserError, reportFailure, run } from "../lib/process.js";
 import { type Secrets, accessKeyIn, availableSecrets, newKey } from "../lib/secrets.ts";
 
+/** What to say if the run is interrupted. */
+let lastWords = "";
+
 interface Plan {
   uploads: Record<string, string>;
   /** An access key that nobody has seen yet. */
@@ -39,13 +42,16 @@ function planSecrets(needs: Needs, local: Secrets, deployed: string[] | undefine
   return { uploads: { ...uploads, ACCESS_KEY }, newAccessKey: given ? undefined : ACCESS_KEY };
 }
 
-/** The first address in Wrangler's report, if the Worker has any. */
+/** The first address in Wrangler's report, if the Worker has any. It throws if nothing was deployed. */
 function addressIn(report: string): string | undefined {
   const entries = readFileSync(report, "utf8")
     .trim()
     .split("\n")
     .map((line) => JSON.parse(line));
-  const targets: string[] = entries.findLast(({ type }) => type === "deploy")?.targets ?? [];
+  const deployment = entries.findLast(({ type }) => type === "deploy");
+  // Wrangler ends well when one of its questions is answered with no.
+  if (!deployment?.version_id) throw new UserError("Wrangler deployed nothing.");
+  const targets: string[] = deployment.targets ?? [];
   const domain = targets.find((target) => target.includes(" (custom domain"))?.split(" ")[0];
   return domain ? `https://${domain}` : targets.find((target) => target.startsWith("https://"));
 }
@@ -87,6 +93,7 @@ async function deploy(): Promise<void> {
   const keyLine = newAccessKey
     ? `  Access key:  ${newAccessKey}\n               Keep it. It is not shown again.\n`
     : "";
+  if (keyLine) lastWords = `\nIf the upload had finished, this is its key.\n${keyLine}`;
   try {
     await run("wrangler", ["deploy", ...(names.length > 0 ? ["--secrets-file", secrets] : [])], {
       ...env,
@@ -103,5 +110,10 @@ async function deploy(): Promise<void> {
 }
 
 // An orderly exit removes the file of secrets.
-for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => process.exit(1));
+for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
+  process.on(signal, () => {
+    console.log(lastWords);
+    process.exit(1);
+  });
+}
 await deploy().catch(reportFailure);

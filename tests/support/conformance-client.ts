@@ -7,11 +7,16 @@ const { client_id, toolCalls, client_secret } = JSON.parse(
   process.env.MCP_CONFORMANCE_CONTEXT ?? "{}",
 );
 const signsIn = process.env.MCP_CONFORMANCE_SCENARIO!.startsWith("auth/");
+const url = new URL(process.argv.at(-1)!);
+// An operator is told the issuer along with the client.
+const metadata: any =
+  client_id &&
+  (await (await fetch(new URL(`/.well-known/oauth-protected-resource${url.pathname}`, url))).json());
 const auth = client_id
-  ? `auth = { oauth = { client_id = "${client_id}", client_secret = "SECRET" } }`
+  ? `auth = { oauth = { issuer = "${metadata.authorization_servers[0]}", client_id = "${client_id}", client_secret = "SECRET" } }`
   : 'auth = "oauth"';
 const worker = await TestWorker.start(
-  mcpSource("server", process.argv.at(-1)!, signsIn ? auth : ""),
+  mcpSource("server", url.href, signsIn ? auth : ""),
   { SECRET: client_secret ?? "" },
 );
 const code = `

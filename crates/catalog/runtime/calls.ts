@@ -19,9 +19,17 @@ export interface CodemodeReply<Result> {
 }
 
 export interface CodemodeCloudflareReply<Result> extends CodemodeReply<Result> {
-  errors: Array<unknown>;
+  errors: Array<{ code?: number; message: string; [key: string]: unknown }>;
   messages: Array<unknown>;
-  result_info?: Record<string, unknown>;
+  result_info?: {
+    page?: number;
+    per_page?: number;
+    count?: number;
+    total_count?: number;
+    total_pages?: number;
+    cursor?: string;
+    [key: string]: unknown;
+  };
 }
 
 /** What a failed call throws. `status` is the source's own, if it answered. */
@@ -139,10 +147,20 @@ async function __codemode_send(name: string, input: unknown, accept: string): Pr
   return response;
 }
 
+function __codemode_text(this: Uint8Array): string {
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(this);
+  } catch {
+    return this.join();
+  }
+}
+
 async function __codemode_decode(response: Response): Promise<any> {
   const value = __codemode_parse(await response.text());
   if (response.headers.get("codemode-result") === "bytes") {
     value.result = Uint8Array.from(atob(value.result.$base64), (byte) => byte.charCodeAt(0));
+    // As in the sandbox: a stored text often comes as bytes.
+    Object.defineProperty(value.result, "toString", { value: __codemode_text });
   }
   return value;
 }

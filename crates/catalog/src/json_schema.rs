@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::graph::{Node, Value, write_json_string};
-use crate::shape::{Member, target_of};
+use crate::shape::{Member, Shape, target_of};
 use crate::signature::PARAMETER_GROUPS;
 use crate::{Catalog, Operation};
 
@@ -17,6 +17,10 @@ const BYTES: &str = r#"{"anyOf":[{"type":"string"},{"type":"object","properties"
 struct Writer<'a> {
     document: Value<'a>,
     out: Vec<u8>,
+    /// A tool's arguments are plain JSON.
+    takes_bytes: bool,
+    /// The read-only properties of the `allOf` that is being written, which no part may require.
+    unsent: Vec<&'a str>,
     long: FxHashSet<Node>,
     definitions: IndexSet<Node, FxBuildHasher>,
 }
@@ -24,8 +28,9 @@ struct Writer<'a> {
 impl Catalog {
     /// Parameters that are `supplied`, as a key is, are never required.
     pub fn input_schema(&self, operation: Operation<'_>, supplied: &[&str]) -> String {
-        let (long, definitions) = Default::default();
-        let mut writer = Writer { document: self.document(), out: b"{".into(), long, definitions };
+        let (unsent, long, definitions) = Default::default();
+        let (document, takes_bytes) = (self.document(), !operation.is_tool());
+        let mut writer = Writer { document, out: b"{".into(), takes_bytes, unsent, long, definitions };
         match operation.body().filter(|_| operation.is_tool()) {
             Some((_, schema)) => writer.keywords(writer.opened(schema), 0, &["type"]),
             None => writer.request(operation, supplied),
@@ -141,9 +146,17 @@ impl<'a> Writer<'a> {
     fn in_full(&mut self, schema: Value<'a>, nesting: usize) {
         if schema.node() == Node::FALSE {
             self.put("false,");
-        } else if schema.text("format") == "binary" {
+        } else if self.takes_bytes && schema.text("format") == "binary" {
             self.put(BYTES);
             self.put(",");
+        } else if schema.flag("nullable")
+            && ["enum", "allOf", "anyOf", "oneOf", "$circular"].iter().any(|key| schema.get(key).is_some())
+        {
+            self.put(r#"{"anyOf":[{"type":"null"},{"#);
+            self.keywords(schema, nesting, &[]);
+            self.close('}');
+            self.close(']');
+            self.close('}');
         } else {
             self.put("{");
             self.keywords(schema, nesting, &[]);
@@ -152,10 +165,17 @@ impl<'a> Writer<'a> {
     }
 
     fn keywords(&mut self, schema: Value<'a>, nesting: usize, left_out: &[&str]) {
+        let outer = self.unsent.len();
+        if schema.get("allOf").is_some() {
+            let read_only = Shape::of(&[schema]).properties.into_iter();
+            let read_only = read_only.filter(|(_, schemas)| Shape::annotations(schemas).flag("readOnly"));
+            self.unsent.extend(read_only.map(|(name, _)| name));
+        }
         for (keyword, value) in schema.entries().filter(|(keyword, _)| !left_out.contains(keyword))
         {
             self.keyword(schema, keyword, value, nesting + 1);
         }
+        self.unsent.truncate(outer);
     }
 
     /// Leaves out what only OpenAPI has, and what is not valid in 2020-12.
@@ -173,19 +193,23 @@ impl<'a> Writer<'a> {
                     .strings(keyword, given.filter(|name| TYPES.contains(name)).chain(null));
             }
             "required" => {
-                let is_sent = |name: &&str| !schema.at("properties").at(name).flag("readOnly");
-                return self
-                    .strings(keyword, value.items().filter_map(Value::as_str).filter(is_sent));
+                let is_sent = |name: &&str| {
+                    !schema.at("properties").at(name).flag("readOnly") && !self.unsent.contains(name)
+                };
+                let names: Vec<_> = value.items().filter_map(Value::as_str).filter(is_sent).collect();
+                return self.strings(keyword, names.into_iter());
             }
             "properties" | "patternProperties" | "dependentSchemas" => {
                 self.key(keyword);
                 self.put("{");
+                let outer = std::mem::take(&mut self.unsent);
                 for (name, property) in
                     value.entries().filter(|(_, property)| !property.flag("readOnly"))
                 {
                     self.key(name);
                     self.schema(property, nesting);
                 }
+                self.unsent = outer;
                 return self.close('}');
             }
             "allOf" | "anyOf" | "oneOf" | "prefixItems" | "items"

@@ -94,6 +94,14 @@ impl<'a> Shape<'a> {
         Self { parts: parts.collect(), ..Self::default() }
     }
 
+    /// The properties that go in one direction, with the required ones that are not described.
+    pub fn members_for(&self, direction: Direction) -> Vec<Member<'a>> {
+        let undescribed = self.required.iter().filter(|&name| !self.properties.contains_key(name));
+        let undescribed = undescribed.map(|&name| Member { name, required: true, schemas: Vec::new() });
+        let goes = |member: &Member<'_>| !Shape::annotations(&member.schemas).flag(direction.hidden_by());
+        self.members().filter(goes).chain(undescribed).collect()
+    }
+
     pub fn members(&self) -> impl Iterator<Item = Member<'a>> {
         self.properties.iter().map(|(&name, schemas)| Member {
             name,
@@ -118,8 +126,8 @@ impl<'a> Shape<'a> {
                 "type" => {
                     self.types = value.items().chain([value]).filter_map(Value::as_str).collect();
                 }
-                "enum" => self.literals = value.items().collect(),
-                "const" => self.literals = vec![value],
+                "enum" => self.narrow(value.items().collect()),
+                "const" => self.narrow(vec![value]),
                 "required" => self.required.extend(value.items().filter_map(Value::as_str)),
                 "items" => self.items.push(value),
                 "additionalProperties" if value.as_object().is_some() => {
@@ -133,6 +141,15 @@ impl<'a> Shape<'a> {
                 }
                 _ => {}
             }
+        }
+    }
+
+    /// Literals that have nothing in common were meant to replace the earlier ones.
+    fn narrow(&mut self, literals: Vec<Value<'a>>) {
+        let allowed: FxHashSet<_> = literals.iter().map(|literal| literal.node()).collect();
+        self.literals.retain(|literal| allowed.contains(&literal.node()));
+        if self.literals.is_empty() {
+            self.literals = literals;
         }
     }
 

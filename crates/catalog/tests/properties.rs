@@ -69,7 +69,11 @@ fn random_description(random: &mut Rng) -> Value {
 fn exercise(catalog: &Catalog) -> usize {
     catalog.search("create thing a", 5);
     catalog.nearest_route("GET", "/thing/é/1");
+    let most_bytes = 10_000 + 100 * catalog.as_bytes().len();
+    assert!(catalog.to_module("api", "https://example.com").len() < most_bytes);
     for operation in catalog.operations() {
+        let schema = catalog.input_schema(operation, &[]);
+        assert!(schema.len() < most_bytes);
         for field in [None, Some("body"), Some("body.a.a"), Some("result.Option1")] {
             let described = catalog
                 .describe(operation, DescribeOptions { source: "api", enveloped: true, field });
@@ -185,4 +189,42 @@ fn a_long_chain_that_doubles_at_each_link_stays_small() {
         ]
     );
     assert_eq!(exercise(&Catalog::open(compiled.bytes).unwrap()), 1);
+}
+
+fn with_body(schemas: Map<String, Value>) -> Catalog {
+    let body = json!({ "content": { "application/json": { "schema": { "$ref": "#/components/schemas/s0" } } } });
+    let description = json!({ "openapi": "3.0.0", "paths": { "/a": { "post": { "requestBody": body } } }, "components": { "schemas": schemas } });
+    Catalog::open(compiled(&description)).unwrap()
+}
+
+#[test]
+fn intersections_with_exponentially_many_combinations_are_cut_short() {
+    const DEPTH: usize = 30;
+    let to = |name: String| json!({ "$ref": format!("#/components/schemas/{name}") });
+    // Each `a` adds a marker that lasts, so every path has its own set of schemas.
+    let link = |index: usize| {
+        let (next, marker) = (to(format!("s{}", index + 1)), to(format!("m{index}_{index}")));
+        let properties = json!({ "a": { "allOf": [next, marker] }, "b": next });
+        (format!("s{index}"), json!({ "properties": properties }))
+    };
+    let marker = |(own, level): (usize, usize)| {
+        let next = to(format!("m{own}_{}", level + 1));
+        let properties = json!({ "a": next, "b": next, format!("p{own}"): {} });
+        (format!("m{own}_{level}"), json!({ "properties": properties }))
+    };
+    let markers = (0..DEPTH).flat_map(|own| (own..DEPTH).map(move |level| (own, level)));
+    assert_eq!(exercise(&with_body((0..DEPTH).map(link).chain(markers.map(marker)).collect())), 1);
+}
+
+#[test]
+fn an_input_schema_allows_null_and_never_requires_what_is_read_only() {
+    let properties = json!({ "id": { "readOnly": true }, "kind": { "enum": ["a"], "nullable": true } });
+    let schema = json!({ "allOf": [{ "properties": properties }, { "required": ["id", "kind"] }] });
+    let catalog = with_body(Map::from_iter([("s0".into(), schema)]));
+    let input = catalog.input_schema(catalog.operations().next().unwrap(), &[]);
+    let kind = json!({ "anyOf": [{ "type": "null" }, { "enum": ["a"] }] });
+    assert_eq!(
+        serde_json::from_str::<Value>(&input).unwrap()["properties"]["body"]["allOf"],
+        json!([{ "properties": { "kind": kind } }, { "required": ["kind"] }])
+    );
 }

@@ -161,6 +161,8 @@ impl Scope<'_> {
         let reply = self.fetch_small(Request::from_parts(head, &body[..]), 64 * 1024).await?;
         match reply.status().as_u16() {
             status @ (404 | 429 | 500..) => Err(PlatformError(format!("it answered {status}"))),
+            // `oauth2` takes only 200, and some servers answer 201.
+            201..300 => Ok(Response::new(reply.into_body())),
             _ => Ok(reply),
         }
     }

@@ -23,8 +23,11 @@ export default ({ native, send, settings, use }) => {
   // `codemode.<source>_<operation or tool>`.
   const flatNames = new Proxy(Object.prototype, {
     get(inherited, name) {
-      const found = typeof name === "string" && !(name in inherited) && send({ member: { name } });
-      return found ? use("calls").member(found[0], found[1]) : Reflect.get(inherited, name);
+      if (typeof name !== "string" || name in inherited) return Reflect.get(inherited, name);
+      if (settings.tool === "execute" && settings.servers.includes(name))
+        return use("calls").server(name);
+      const found = send({ member: { name } });
+      return found ? use("calls").member(found[0], found[1]) : undefined;
     },
   });
 
@@ -47,14 +50,14 @@ export default ({ native, send, settings, use }) => {
     },
 
     /**
-     * @param {any} id An id, or a result of `search`.
+     * @param {any} id An id, or an item of `search` or `tools`.
      * @param {object} [options]
      */
     describe(id, options = {}) {
-      const found = typeof id?.id === "string";
+      const found = typeof (id?.id ?? id?.name) === "string";
       return send({
         describe: {
-          id: expectString(found ? id.id : id, "codemode.describe(id)"),
+          id: expectString(found ? (id.id ?? id.name) : id, "codemode.describe(id)"),
           options: found ? { source: id.source, ...options } : options,
         },
       });

@@ -59,7 +59,7 @@ export default (native) => {
       const destructures = value.length > 0 && /^[^(]*\(\s*\{/.test(`${value}`);
       return destructures ? value(globalThis) : value();
     }
-    if (typeof value?.fetch === "function") {
+    if (value instanceof Object && "fetch" in value && typeof value.fetch === "function") {
       throw new TypeError(
         "this is a Worker script. A program is plain statements, or one function",
       );

@@ -12,6 +12,9 @@ use crate::{Operation, names};
 
 const HEADER_KEYWORD: &str = "x-mcp-header";
 const MAX_NAME_BYTES: usize = 256;
+/// Of one tool, and of the names that lead to one of their arguments.
+const MAX_HEADERS: usize = 64;
+const MAX_PATH_BYTES: usize = 1024;
 /// Each of a tool's schemas, and what ends its key in `schemas`.
 const SCHEMAS: [(&str, &str); 2] = [("inputSchema", "arguments"), ("outputSchema", "result")];
 
@@ -135,7 +138,8 @@ fn find_headers(schema: Value<'_>, path: Option<&[&str]>, found: &mut Vec<Vec<St
             let given = schema.at("type");
             let types = given.items().chain([given]).filter_map(Value::as_str);
             let mut types = types.filter(|&name| name != "null").peekable();
-            let is_usable = !name.is_empty()
+            let is_usable = (1..=MAX_NAME_BYTES).contains(&name.len())
+                && found.len() < MAX_HEADERS
                 && name.bytes().all(is_token)
                 && types.peek().is_some()
                 && types.all(|name| matches!(name, "string" | "integer" | "boolean"))
@@ -147,7 +151,9 @@ fn find_headers(schema: Value<'_>, path: Option<&[&str]>, found: &mut Vec<Vec<St
             .is_some()
         }
         "properties" => value.entries().all(|(name, property)| {
-            find_headers(property, path.map(|path| [path, &[name]].concat()).as_deref(), found)
+            let path = path.map(|path| [path, &[name]].concat());
+            let is_short = |path: &&[&str]| path.iter().map(|key| key.len()).sum::<usize>() <= MAX_PATH_BYTES;
+            find_headers(property, path.as_deref().filter(is_short), found)
         }),
         "const" | "default" | "enum" | "examples" => true,
         _ => find_headers(value, None, found),

@@ -8,7 +8,7 @@ use crate::text::type_name;
 
 /// The global types that the module's own text uses.
 const GLOBALS: &str = "Array ArrayBuffer ArrayBufferView AsyncGenerator AsyncIterable BigInt Blob Error File \
-FormData Headers Promise Record RequestInit Response Uint8Array CodemodeBytes CodemodeCloudflareReply \
+FormData Headers Promise Record RequestInit Response TextDecoder Uint8Array CodemodeBytes CodemodeCloudflareReply \
 CodemodeError CodemodeFetch CodemodeProgress CodemodeReply";
 /// What follows a member's stem in the names of its types.
 const ENDINGS: [&str; 3] = ["Input", "Output", "Event"];

@@ -9,7 +9,7 @@ use crate::{Operation, Streaming};
 impl<'a> Types<'a, '_, '_> {
     /// Returns whether the input has anything that must be given.
     pub fn declare_member(&mut self, operation: Operation<'a>, stem: &str) -> bool {
-        self.direction = Direction::Request;
+        (self.direction, self.takes_bytes) = (Direction::Request, !operation.is_tool());
         let needs_input = match operation.body().filter(|_| operation.is_tool()) {
             Some((_, schema)) => self.tool_input(Shape::of(&[schema]), operation, stem),
             None => self.request_input(operation, stem),
@@ -73,6 +73,10 @@ impl<'a> Types<'a, '_, '_> {
         let types = content.map(|(media_type, media)| match media_type {
             _ if media_type.starts_with("multipart/") => {
                 union_of([self.of(&[media.at("schema")], &hint), "FormData".into()])
+            }
+            // Kubernetes describes it as an object.
+            "application/json-patch+json" if media.at("schema").text("type") != "array" => {
+                "Array<unknown>".into()
             }
             _ if media_type.contains("ndjson") || media_type.contains("jsonl") => {
                 "string | CodemodeBytes | Array<unknown>".into()

@@ -48,6 +48,10 @@ pub(super) struct Types<'a, 'd, 'w> {
     /// Types that have a name and no declaration yet.
     deferred: Vec<(String, Schemas<'a>, Direction)>,
     nesting: usize,
+    /// How many more schemas may be merged. Merging `allOf`s can make exponentially many types.
+    budget: usize,
+    /// A tool's arguments are plain JSON.
+    pub takes_bytes: bool,
 }
 
 pub(super) fn union_of(types: impl IntoIterator<Item = String>) -> String {
@@ -69,6 +73,8 @@ impl<'a, 'd, 'w> Types<'a, 'd, 'w> {
             directional: FxHashMap::default(),
             deferred: Vec::new(),
             nesting: 0,
+            budget: source.catalog.as_bytes().len(),
+            takes_bytes: false,
         }
     }
 
@@ -160,7 +166,11 @@ impl<'a, 'd, 'w> Types<'a, 'd, 'w> {
         if schemas.iter().any(|schema| schema.node() == Node::FALSE) {
             return "never".into();
         }
+        if self.budget == 0 {
+            return UNKNOWN.into();
+        }
         let shape = Shape::of(schemas);
+        self.budget = self.budget.saturating_sub(1 + schemas.len() + shape.properties.len());
         self.nesting += 1;
         let mut alternatives = self.alternatives(schemas, &shape, hint);
         self.nesting -= 1;
@@ -262,10 +272,11 @@ impl<'a, 'd, 'w> Types<'a, 'd, 'w> {
             "array" => self.array(shape, hint),
             "object" => self.object(shape, hint),
             "string"
-                if shape.text("format") == "binary" && self.direction == Direction::Request =>
+                if shape.text("format") == "binary" && self.direction == Direction::Request && self.takes_bytes =>
             {
                 "string | CodemodeBytes".into()
             }
+            "string" if shape.text("format") == "int-or-string" => "string | number".into(),
             "integer" => "number".into(),
             "string" | "number" | "boolean" | "null" => name.into(),
             _ => UNKNOWN.into(),
@@ -281,14 +292,15 @@ impl<'a, 'd, 'w> Types<'a, 'd, 'w> {
         let items = first.iter().enumerate().map(|(position, item)| {
             format!("({}){}, ", self.of(&[item], &hint), if position < least { "" } else { "?" })
         });
-        format!("[{}...{rest}]", items.collect::<String>())
+        let items: String = items.collect();
+        let most = shape.keyword("maxItems").and_then(Value::as_integer);
+        match most.is_some_and(|most| most as usize <= first.len()) || rest == "Array<never>" {
+            true => format!("[{}]", items.trim_end_matches(", ")),
+            false => format!("[{items}...{rest}]"),
+        }
     }
 
     pub fn object(&mut self, shape: &Shape<'a>, hint: &str) -> String {
-        let undescribed =
-            shape.required.iter().filter(|&name| !shape.properties.contains_key(name));
-        let undescribed =
-            undescribed.map(|&name| Member { name, required: true, schemas: Vec::new() });
         let is_closed =
             shape.keyword("additionalProperties").is_some_and(|rest| rest.node() == Node::FALSE)
                 && shape.keyword("patternProperties").is_none();
@@ -296,7 +308,7 @@ impl<'a, 'd, 'w> Types<'a, 'd, 'w> {
             true => Rest::Nothing,
             false => Rest::Of(self.of(&shape.additional, &self.hint(hint, "value"))),
         };
-        self.members(shape.members().chain(undescribed).collect(), rest, hint)
+        self.members(shape.members_for(self.direction), rest, hint)
     }
 
     /// An object type.
@@ -305,9 +317,6 @@ impl<'a, 'd, 'w> Types<'a, 'd, 'w> {
         let (mut lines, mut types) = (Vec::new(), Vec::new());
         for Member { name, required, schemas } in members {
             let annotations = Shape::annotations(&schemas);
-            if annotations.flag(self.direction.hidden_by()) {
-                continue;
-            }
             let text = self.of(&schemas, &self.hint(hint, name));
             let comment = documentation(
                 annotations.text("description"),

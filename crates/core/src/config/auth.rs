@@ -31,7 +31,7 @@ pub enum Auth {
     },
     ClientCredentials(Box<ClientCredentials>),
     /// Each person's own sign-in at an MCP server.
-    Oauth(OAuthClient),
+    Oauth(Box<OAuthClient>),
 }
 
 /// With no `client_id`, the Worker registers itself.
@@ -40,6 +40,8 @@ pub enum Auth {
 pub struct OAuthClient {
     pub client_id: Option<String>,
     pub client_secret: Option<SecretName>,
+    /// The authorization server that issued them. Else the MCP server could name any, and get the secret.
+    pub issuer: Option<Url>,
     /// In place of those that the server asks for.
     pub scopes: Option<Vec<String>>,
 }
@@ -86,7 +88,7 @@ pub(super) fn read_auth<'de, D: Deserializer<'de>>(
     }
     let auth = Given::deserialize(deserializer).ok().and_then(|given| match given {
         Given::Full(auth) => Some(auth),
-        Given::Word(word) => (word == "oauth").then(|| Auth::Oauth(OAuthClient::default())),
+        Given::Word(word) => (word == "oauth").then(|| Auth::Oauth(Box::default())),
     });
     auth.map(Some).ok_or_else(|| {
         D::Error::custom(
@@ -96,7 +98,7 @@ pub(super) fn read_auth<'de, D: Deserializer<'de>>(
   { query = { name = "api_key", secret = "KEY" } }
   { basic = { username = "API_USER", password = "API_PASSWORD" } }
   { client_credentials = { token_url = "https://…", client_id = "id", client_secret = "SECRET" } }
-  { oauth = { client_id = "id", client_secret = "SECRET", scopes = ["read"] } }"#,
+  { oauth = { issuer = "https://…", client_id = "id", client_secret = "SECRET", scopes = ["read"] } }"#,
         )
     })
 }

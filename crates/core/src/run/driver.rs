@@ -250,16 +250,16 @@ impl<'a> Driver<'a> {
                     calls_left,
                     effects,
                 };
-                let fuel = machine.step(&header, payload, self.job.allowance.fuel.get(), &mut step);
+                let ending = machine.step(&header, payload, self.job.allowance.fuel.get(), &mut step);
                 let effects = step.effects;
                 let waits = effects.settled.is_none()
                     || !effects.calls.is_empty()
                     || effects.idle != Some(None)
                     || self.has_calls();
-                (fuel.map(|_| waits), (fuel, effects))
+                (ending.map(|()| waits), (ending, machine.fuel(), effects))
             })
         };
-        let (fuel, effects) = room::queue(platform, self.job.allowance.deadline_ms, attempt)
+        let (ending, fuel, effects) = room::queue(platform, self.job.allowance.deadline_ms, attempt)
             .await
             .map_err(|_| Stop::Busy)?;
 
@@ -274,7 +274,7 @@ impl<'a> Driver<'a> {
             effects.settled.as_ref().is_some_and(|settled| settled.outcome == Outcome::Value);
         self.settled = self.settled.take().or(effects.settled);
         self.media.extend(effects.media.into_iter().filter(|_| has_returned));
-        let spent = self.job.allowance.fuel.replace(fuel.unwrap_or(0)) - fuel.unwrap_or(0);
+        let spent = self.job.allowance.fuel.replace(fuel) - fuel;
         self.upstream.log.cpu_units.update(|units| units + spent);
         effects.halt.map_or(Ok(()), Err)?;
         self.calls_asked += effects.calls.len();
@@ -291,7 +291,7 @@ impl<'a> Driver<'a> {
         if has_returned && self.has_calls() {
             self.notices.push("Requests were still pending when the program returned, so the result lacks them. Is an `await` missing?".into());
         }
-        fuel.map_err(Stop::Trap)?;
+        ending.map_err(Stop::Trap)?;
         let timer_ms = effects.idle.ok_or(Stop::Trap(Trap::Crashed))?;
         self.timer_due_ms = timer_ms.map(|delay_ms| platform.now_ms().saturating_add(delay_ms));
         Ok(())

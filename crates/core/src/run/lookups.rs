@@ -97,6 +97,9 @@ impl<'a> Lookups<'a> {
     pub fn describe(&self, id: &str, options: Value) -> Result<String, String> {
         let DescribeArguments { source, field } = read_options("describe", options)?;
         let id = id[..id.floor_char_boundary(MAX_ID_BYTES)].trim();
+        if source.is_none() && self.shelf.has(id) {
+            return Err(format!("{id:?} is a source. Use codemode.search(words, {{source: {id:?}}})."));
+        }
         // `docs.search` is how a program calls it.
         let called =
             id.split_once('.').filter(|(name, _)| source.is_none() && self.shelf.has(name));

@@ -18,14 +18,17 @@ pub trait Machine {
 
     fn save(&self) -> Vec<u8>;
 
-    /// Delivers an event and runs until the engine returns. Gives back the fuel that is left.
+    /// Delivers an event and runs until the engine returns. 
     fn step(
         &self,
         header: &[u8],
         payload: &[u8],
         fuel: u64,
         messenger: &mut dyn Messenger,
-    ) -> Result<u64, Trap>;
+    ) -> Result<(), Trap>;
+
+    /// What the last step has left.
+    fn fuel(&self) -> u64;
 }
 
 /// Answers the engine during a step.

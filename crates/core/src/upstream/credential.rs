@@ -17,6 +17,8 @@ pub(super) const CREDENTIAL_HEADERS: [&str; 4] =
     ["authorization", "x-auth-key", "x-auth-email", "x-auth-user-service-key"];
 /// A shorter secret could be in a reply by chance.
 const MIN_REDACTED_BYTES: usize = 8;
+/// What PHP's, Gson's and .NET's JSON make of the punctuation in Base64.
+const JSON_ESCAPES: [(char, &str); 3] = [('/', "\\/"), ('=', "\\u003d"), ('+', "\\u002B")];
 const REDACTED: &[u8] = b"REDACTED";
 
 #[derive(Default)]
@@ -126,6 +128,13 @@ impl Credential {
         if let Some(token) = this.issued.clone().or(bearer(scope, caller, source)?) {
             this.set_header(&header::AUTHORIZATION, "Bearer ", token.expose())?;
         }
+        let escaped = this.secrets.iter().flat_map(|secret| {
+            JSON_ESCAPES
+                .iter()
+                .filter(|(plain, _)| secret.contains(*plain))
+                .map(|&(plain, escape)| secret.replace(plain, escape))
+        });
+        this.secrets.extend(escaped.collect::<Vec<_>>());
         Ok(this)
     }
 

@@ -88,6 +88,24 @@ pub(crate) fn for_each_item<'a>(json: &'a str, visit: impl FnMut(&'a str)) -> bo
     serde_json::Deserializer::from_str(json).deserialize_seq(Items(visit)).is_ok()
 }
 
+/// Replaces each lone surrogate's escape with U+FFFD's. Servers make them by cutting text short.
+pub(crate) fn mend_surrogates(json: &mut [u8]) {
+    let unit = |json: &[u8], at: usize| {
+        let digits = json.get(at..at + 6)?.strip_prefix(b"\\u")?;
+        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+    };
+    let mut at = 0;
+    while let Some(gap) = json.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
+        at += gap;
+        match unit(json, at) {
+            Some(0xd800..0xdc00) if matches!(unit(json, at + 6), Some(0xdc00..0xe000)) => at += 6,
+            Some(0xd800..0xe000) => json[at..at + 6].copy_from_slice(b"\\ufffd"),
+            _ => {}
+        }
+        at += 2;
+    }
+}
+
 /// Where `part`, a slice of `whole`, lies in it.
 pub(crate) fn range_in(whole: &[u8], part: &str) -> std::ops::Range<usize> {
     let start = part.as_ptr().addr() - whole.as_ptr().addr();

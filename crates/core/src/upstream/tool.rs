@@ -145,6 +145,7 @@ impl<'a> Upstream<'a> {
             _ if !fault.was_sent => Fate::NotSent,
             Some(status) if fault.is_refusal() => Fate::Refused(status),
             Some(status) if status.is_server_error() => Fate::Doubtful(status),
+            _ if fault.code.is_some() => Fate::Failed,
             _ => Fate::Unknown,
         };
         self.journal.borrow_mut().record(call.entry, None, fate);

@@ -81,7 +81,7 @@ impl Machine for Engine {
         payload: &[u8],
         fuel: u64,
         messenger: &mut dyn Messenger,
-    ) -> Result<u64, Trap> {
+    ) -> Result<(), Trap> {
         let max_bytes = messenger.max_bytes();
         let copy = |view: Uint8Array| match view.length() as usize {
             length if length > max_bytes => Err(Oversized(length)),
@@ -93,6 +93,10 @@ impl Machine for Engine {
             }
         };
         let ending = self.0.step(header, payload, fuel, &mut answer);
-        TRAPS[usize::from(ending)].map_or_else(|| Ok(self.0.fuel().max(0) as u64), Err)
+        TRAPS[usize::from(ending)].map_or(Ok(()), Err)
+    }
+
+    fn fuel(&self) -> u64 {
+        self.0.fuel().max(0) as u64
     }
 }

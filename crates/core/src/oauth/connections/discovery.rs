@@ -146,6 +146,9 @@ pub(in crate::oauth) async fn discover(
     let issuer = issuer.ok_or_else(|| unusable("it names no authorization server"))?;
     let server = match (find_server(visit, mcp, issuer).await?, &described) {
         (Some(server), _) => server,
+        (None, None) if refusal.as_ref().is_some_and(|reply| reply.status().is_success()) => {
+            return Err(unusable("it asks for none. The operator should remove `auth = \"oauth\"`"));
+        }
         (None, None) => at_usual_paths(mcp),
         (None, Some(_)) => return Err(unusable("its authorization server has no metadata")),
     };
@@ -164,6 +167,11 @@ pub(in crate::oauth) async fn discover(
     Ok(Discovered { server, resource, scopes: scopes.unwrap_or_default() })
 }
 
+/// Many write a bare origin with a slash in one document, and without it in the other.
+pub(super) fn same_issuer(a: &str, b: &str) -> bool {
+    a.trim_end_matches('/') == b.trim_end_matches('/')
+}
+
 async fn find_server(visit: &Visit<'_>, mcp: &Url, issuer: &str) -> Result<Option<Server>> {
     let url = Url::parse(issuer).map_err(unusable)?;
     let (origin, path) = origin_and_path(&url);
@@ -172,8 +180,7 @@ async fn find_server(visit: &Visit<'_>, mcp: &Url, issuer: &str) -> Result<Optio
         document(visit, mcp, urls.map(|(first, second)| format!("{origin}{first}{second}")).into())
             .await?;
     match found {
-        // Many write a bare origin with a slash in one document, and without it in the other.
-        Some(server) if server.issuer.trim_end_matches('/') != issuer.trim_end_matches('/') => {
+        Some(server) if !same_issuer(&server.issuer, issuer) => {
             Err(unusable("its authorization server's metadata names another issuer"))
         }
         Some(server)

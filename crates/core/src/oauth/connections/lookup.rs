@@ -129,5 +129,9 @@ pub(crate) async fn connection_token(
     }
     let renewed = ask_about(scope, caller, Some(source), refused).await;
     scope.server.connections.0.forget_if(&caller.person.principal(), |_| true);
+    // The server may have forgotten this client, which only connecting again mends.
+    let renewed = renewed.map_err(|cause| {
+        format!("{cause} If that lasts, ask them to open {}", connection_link(caller, source, None))
+    });
     pick(renewed, caller, source).map(|connection| connection.token)
 }

@@ -3,10 +3,12 @@
 //! A new client belongs to one connection, so that one which the server forgets strands nobody else.
 
 use http::{Request, header};
+use indexmap::IndexSet;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use url::Url;
 
-use super::discovery::{Discovered, MAX_DOCUMENT_BYTES, unusable};
+use super::discovery::{Discovered, MAX_DOCUMENT_BYTES, same_issuer, unusable};
 use crate::access::Secret;
 use crate::config::Source;
 use crate::oauth::authority::Visit;
@@ -48,8 +50,13 @@ pub(in crate::oauth) async fn register(
     visit: &Visit<'_>,
     source: &Source,
     Discovered { server, resource, .. }: &Discovered,
+    scopes: &[String],
 ) -> Result<Provider> {
     let config = source.oauth().expect("only such a source is connected");
+    let is_other = |issuer: &Url| !same_issuer(issuer.as_str(), &server.issuer);
+    if config.issuer.as_ref().is_some_and(is_other) {
+        return Err(unusable(format!("its issuer is {:.200}, and not the configured one", server.issuer)));
+    }
     let offers = |method: &&str| match &server.token_endpoint_auth_methods_supported {
         Some(methods) => methods.iter().any(|offered| offered == method),
         None => *method != "client_secret_post",
@@ -81,7 +88,14 @@ pub(in crate::oauth) async fn register(
         }
         (None, Some(endpoint)) => {
             let method = AUTH_METHODS.into_iter().find(offers).unwrap_or("none");
-            let body = metadata(&visit.origin, &source.name, method).to_string();
+            let mut body = metadata(&visit.origin, &source.name, method);
+            // Some servers let a client ask only for what it registered.
+            let offered = server.scopes_supported.iter().flatten();
+            let scopes: IndexSet<_> = scopes.iter().chain(offered).map(String::as_str).collect();
+            if !scopes.is_empty() {
+                body["scope"] = Vec::from_iter(scopes).join(" ").into();
+            }
+            let body = body.to_string();
             let request = Request::post(uri_text(endpoint.as_str()))
                 .header(header::CONTENT_TYPE, "application/json");
             let reply = visit

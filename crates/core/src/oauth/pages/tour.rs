@@ -152,9 +152,7 @@ impl Tour {
         // Better now than after they have signed in there.
         vault::key(visit, &principal, source)?;
         let discovered = discover(visit, server).await?;
-        let provider = register(visit, source, &discovered).await?;
-
-        let mut scopes = config.scopes.clone().unwrap_or(discovered.scopes);
+        let mut scopes = config.scopes.as_ref().unwrap_or(&discovered.scopes).clone();
         if !self.scope.is_empty() {
             scopes.extend(
                 vault::find(visit, &principal, name)?
@@ -163,13 +161,10 @@ impl Tour {
             );
             scopes.extend(self.scope.split_whitespace().map(str::to_owned));
         }
-        let offline = discovered
-            .server
-            .scopes_supported
-            .into_iter()
-            .flatten()
-            .find(|scope| scope == "offline_access");
+        let mut offered = discovered.server.scopes_supported.iter().flatten();
+        let offline = offered.find(|&scope| scope == "offline_access").cloned();
         scopes.extend(offline.filter(|_| !scopes.is_empty()));
+        let provider = register(visit, source, &discovered, &scopes).await?;
         let sends_issuer =
             discovered.server.authorization_response_iss_parameter_supported == Some(true);
         away::leave(visit, TicketKind::Connection, |state| {

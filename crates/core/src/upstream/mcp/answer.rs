@@ -14,7 +14,7 @@ use crate::body::{Held, ReadError};
 use crate::mcp::Code;
 use crate::upstream::events::{Events, media_type};
 use crate::upstream::items::{Items, as_json};
-use crate::upstream::json::range_in;
+use crate::upstream::json::{mend_surrogates, range_in};
 use crate::upstream::transmit::Received;
 
 const DEFAULT_RETRY_MS: u64 = 1000;
@@ -45,6 +45,7 @@ struct Progress {
 
 /// Leaves only the result in a response.
 fn result_of(mut response: Held, status: StatusCode) -> Result<Held, Fault> {
+    mend_surrogates(&mut response.bytes);
     let range = match serde_json::from_slice(&response.bytes) {
         Ok(Message { error: Some(error), .. }) => return Err(Fault::of_rpc(status, error)),
         Ok(Message { result: Some(result), .. }) if status.is_success() => {
@@ -99,6 +100,7 @@ impl Client<'_> {
                 match events.next().await {
                     Ok(Some(mut event)) => {
                         upstream.redact(&sent, &mut event.data);
+                        mend_surrogates(&mut event.data);
                         if event.data == b"[DONE]" && items.is_some() {
                             return Ok(Held::new(&upstream.scope.server.traffic, 0));
                         }

@@ -98,19 +98,26 @@ impl Fault {
         self.has_code(Code::HeaderMismatch)
     }
 
-    /// Whether the server says that it did nothing.
+    /// Whether it has no code, or one that is given before any tool runs. The official SDKs give
+    /// -32000 and -32001 for a missing session.
+    pub(super) fn is_from_transport(&self) -> bool {
+        let is_rejected = self.status.is_some_and(|status| status.is_client_error());
+        self.code.is_none()
+            || is_rejected && matches!(self.code, Some(-32001 | -32000))
+            || [Code::Parse, Code::InvalidRequest, Code::UnknownMethod]
+                .into_iter()
+                .any(|code| self.has_code(code))
+    }
+
+    /// Whether the server says that it did nothing. Any other JSON-RPC error may come from the tool.
     pub fn is_refusal(&self) -> bool {
-        let codes = [
-            Code::Parse,
-            Code::InvalidRequest,
-            Code::UnknownMethod,
-            Code::InvalidParams,
-            Code::HeaderMismatch,
-            Code::UnsupportedVersion,
-        ];
-        self.status
-            .is_some_and(|status| status.is_client_error() && status != StatusCode::REQUEST_TIMEOUT)
-            || codes.into_iter().any(|code| self.has_code(code))
+        match self.status.map(|status| status.as_u16()) {
+            _ if self.is_header_mismatch() || self.has_code(Code::UnsupportedVersion) => true,
+            Some(401 | 403 | 429) => true,
+            Some(408) | None => false,
+            Some(400..500) => self.is_from_transport() || self.has_code(Code::InvalidParams),
+            Some(_) => self.code.is_some() && self.is_from_transport(),
+        }
     }
 
     /// Whether it was understood as little as a message of the other era would be.

@@ -44,8 +44,7 @@ impl Link {
         // Many servers answer 400 for an unknown session, where the specification says 404.
         let is_rejected =
             matches!(fault.status, Some(StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND));
-        fault.has_code(Code::UnsupportedVersion)
-            || is_rejected && !fault.is_header_mismatch() && !fault.has_code(Code::InvalidParams)
+        fault.has_code(Code::UnsupportedVersion) || is_rejected && fault.is_from_transport()
     }
 }
 

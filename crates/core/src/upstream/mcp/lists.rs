@@ -189,7 +189,12 @@ impl Client<'_> {
             {
                 Ok(held)
             }
-            (key, held) => self.renew(key, held).await,
+            (key, None) => self.renew(key, None).await,
+            // The old list will do, so the call keeps most of its time.
+            (key, held) => {
+                let patience_ms = PATIENCE_MS.min(self.deadline_ms.saturating_sub(self.now_ms()) / 2);
+                self.upstream.client(self.source, patience_ms).renew(key, held).await
+            }
         }
     }
 

@@ -49,6 +49,14 @@ fn start_of(mut text: String) -> String {
     text
 }
 
+/// Whether it is JSON, and no number that would lose its form, as the version `1.10` would.
+fn parses_whole(text: &str) -> bool {
+    let text = text.trim();
+    let is_fraction = text.contains(['.', 'e', 'E']);
+    let changes = text.parse::<f64>().is_ok_and(|number| is_fraction && number.to_string() != text);
+    !changes && serde_json::from_str::<IgnoredAny>(text).is_ok()
+}
+
 pub(in crate::upstream) fn unwrap(json: &[u8]) -> Result<Unwrapped<'_>, String> {
     let invalid = |error| format!("the server's result is not a tool's: {error}.");
     let result: ToolResult = serde_json::from_slice(json).map_err(invalid)?;
@@ -73,7 +81,11 @@ pub(in crate::upstream) fn unwrap(json: &[u8]) -> Result<Unwrapped<'_>, String> 
     let value = match result.structured_content {
         Some(structured) => structured.get().into(),
         None if !is_text => format!("[{}]", kept.join(",")).into(),
-        None if serde_json::from_str::<IgnoredAny>(&text).is_ok() => text.into(),
+        None if parses_whole(&text) => text.into(),
+        // Python's SDK gives a list as one block for each item.
+        None if texts.iter().all(|text| text.starts_with(['{', '[']) && parses_whole(text)) => {
+            format!("[{}]", texts.join(",")).into()
+        }
         None => serde_json::to_string(&text).expect("it is a string").into(),
     };
     Ok(Unwrapped { value, error, notes, result })
