@@ -8,7 +8,7 @@ import { CLOUDFLARE, readSpec, realSources, specPath } from "../tests/support/in
 import { startUpstream } from "../tests/support/upstream.ts";
 import { UNTHROTTLED, source } from "../tests/support/worker.ts";
 import { clientOf } from "./client.ts";
-import { probedWorker, wasmMegabytes } from "./memory.ts";
+import { measuredWorker, wasmMegabytes } from "./memory.ts";
 import { printTable, time, timeOnce } from "./timing.ts";
 
 const unpacked = (path: string): Buffer<ArrayBuffer> => gunzipSync(readFileSync(path));
@@ -60,8 +60,8 @@ async function together(): Promise<void> {
   const { cloudflare: _, ...others } = realSources();
   const tables = Object.entries(others).map(([name, [path]]) => source(name, path));
   const first = source("cloudflare", `${upstream.origin}/spec`, 'profile = "cloudflare"');
-  const all = await probedWorker(`plan = "paid"\n${UNTHROTTLED}${first}${tables.join("")}`);
-  const alone = await probedWorker(UNTHROTTLED + source("stripe", others.stripe[0]));
+  const all = await measuredWorker(`plan = "paid"\n${UNTHROTTLED}${first}${tables.join("")}`);
+  const alone = await measuredWorker(UNTHROTTLED + source("stripe", others.stripe[0]));
 
   const steps: [string, number, number][] = [];
   const step = async (name: string, work: () => Promise<unknown>): Promise<void> => {

@@ -1,7 +1,7 @@
 // Who is admitted, and what each source lets them do.
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { DEMO_ACCOUNT, type Holder } from "../demo/api.ts";
+import { DEMO_ACCOUNT, DEMO_USER, type Holder } from "../demo/api.ts";
 import { ApiError, ok } from "../demo/envelope.ts";
 import { DEMO_DESCRIPTION } from "../demo/start.ts";
 import { ZONE, startUpstream } from "./support/upstream.ts";
@@ -237,4 +237,15 @@ test("sources of other APIs: no probe, no envelope, a missing secret by name, an
   });
   assert.deepEqual([fourth.status, Number(fourth.headers.get("retry-after")) > 0], [429, true]);
   assert.match((await fourth.json()).error.message, /3 calls a minute/);
+});
+
+test("many right tokens that arrive together from one address are all admitted", async (t) => {
+  const tokens = Array.from({ length: 50 }, (_, index) => `cfut_colleague${index}`);
+  const api = await startUpstream(Object.fromEntries(tokens.map((token) => [token, DEMO_USER])));
+  const shared = await TestWorker.start(
+    `[access]\nallow = ["user:${DEMO_USER.user!.id}"]\n${cloudflareSource(api.origin, 'auth = "caller"')}`,
+  );
+  t.after(() => Promise.all([shared.stop(), api.stop()]));
+  const values = await Promise.all(tokens.map((token) => shared.value("execute", "1", { token })));
+  assert.deepEqual(new Set(values), new Set([1]));
 });

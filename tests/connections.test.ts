@@ -289,9 +289,12 @@ test("a person sees and ends their own connections, which open only with the Wor
 
 test("an operator's client is used only at its own issuer", async (t) => {
   const client = 'issuer = "https://login.example.com", client_id = "id", client_secret = "SECRET"';
-  const pinned = await TestWorker.start(mcpSource("mail", mail.url, `auth = { oauth = { ${client} } }`), {
-    SECRET: "a-secret-of-the-operators",
-  });
+  const pinned = await TestWorker.start(
+    mcpSource("mail", mail.url, `auth = { oauth = { ${client} } }`),
+    {
+      SECRET: "a-secret-of-the-operators",
+    },
+  );
   t.after(() => pinned.stop());
   const { text: error } = await pinned.failure("execute", "mail.whoami()", /Ask them to open/);
   const [link, visitor] = [/http\S+/.exec(error)![0], new Visitor(pinned)];

@@ -46,7 +46,11 @@ const description = descriptionFile({
           { name: "owner", in: "query", schema: { ...string, readOnly: true } },
           { name: "port", in: "query", schema: { ...string, format: "int-or-string" } },
           { name: "size", in: "query", schema: { allOf: [{ enum: [1, 2] }, { enum: [2, 3] }] } },
-          { name: "spot", in: "query", schema: { type: "array", prefixItems: [string], maxItems: 1 } },
+          {
+            name: "spot",
+            in: "query",
+            schema: { type: "array", prefixItems: [string], maxItems: 1 },
+          },
         ],
         responses: { 200: content({ type: "array", items: ref("Pet") }) },
       },

@@ -375,7 +375,10 @@ test("a result loses nothing by being parsed", async (t) => {
     [["1.10"], "1.10"],
     [["1e5"], "1e5"],
     [["1.5"], 1.5],
-    [['{"a": 1}', "[2]"], [{ a: 1 }, [2]]],
+    [
+      ['{"a": 1}', "[2]"],
+      [{ a: 1 }, [2]],
+    ],
     [["1", "2"], "1\n2"],
     [["cut \ud83d", "\\ud83d 😀"], "cut \ufffd\n\\ud83d 😀"],
   ];
@@ -389,7 +392,10 @@ test("a result loses nothing by being parsed", async (t) => {
     const result = await worker.call("execute", `[await codemode.a.get({index: ${index}})]`);
     assert.deepEqual(JSON.parse(result.text), [value]);
   }
-  assert.match((await worker.call("search", "codemode.describe(codemode.tools()[0])")).text, /a\.get/);
+  assert.match(
+    (await worker.call("search", "codemode.describe(codemode.tools()[0])")).text,
+    /a\.get/,
+  );
   assert.equal((await worker.call("execute", "a")).isError, false);
   await worker.failure("search", 'codemode.describe("a")', /is a source/);
 });
@@ -399,7 +405,10 @@ test("a slow list leaves a call its time, and a rule holds however its name is j
   const tools = [tool("get", READ_ONLY), tool("Delete_all")];
   const { worker } = await portal(
     t,
-    { a: (message) => (message.method === "tools/list" && lists++ > 0 ? never() : modern(message, tools)) },
+    {
+      a: (message) =>
+        message.method === "tools/list" && lists++ > 0 ? never() : modern(message, tools),
+    },
     "[limits]\ntool_list_seconds = 1\n",
     { a: 'timeout_seconds = 4\ndeny = ["delete-*"]' },
   );

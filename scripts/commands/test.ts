@@ -15,7 +15,13 @@ try {
   process.env.CHROMIUM = await ensureChromium();
   if (files.length === 0 || files.some((file) => file.includes("functions"))) await buildExample();
   if (files.length === 0)
-    await run("cargo", ["test", "--locked", "--workspace", "--exclude", "codemode-worker"]);
+    await run("cargo", [
+      "test",
+      "--locked",
+      "--workspace",
+      "--exclude=codemode-worker",
+      "--exclude=codemode-fuzz",
+    ]);
   const patterns = files.length > 0 ? files : ["tests/*.test.ts"];
   await run(
     "node",

@@ -57,6 +57,8 @@ test("a project that depends on the output of `cargo package`", options, async (
     "codemode-worker",
     "--exclude",
     "notes-worker",
+    "--exclude",
+    "codemode-fuzz",
   );
   const [project, crates] = [newProject('"0.1.0"'), temporaryFolder()];
   for (const crate of globSync(join(target, "package", "*.crate")))

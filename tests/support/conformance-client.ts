@@ -11,14 +11,15 @@ const url = new URL(process.argv.at(-1)!);
 // An operator is told the issuer along with the client.
 const metadata: any =
   client_id &&
-  (await (await fetch(new URL(`/.well-known/oauth-protected-resource${url.pathname}`, url))).json());
+  (await (
+    await fetch(new URL(`/.well-known/oauth-protected-resource${url.pathname}`, url))
+  ).json());
 const auth = client_id
   ? `auth = { oauth = { issuer = "${metadata.authorization_servers[0]}", client_id = "${client_id}", client_secret = "SECRET" } }`
   : 'auth = "oauth"';
-const worker = await TestWorker.start(
-  mcpSource("server", url.href, signsIn ? auth : ""),
-  { SECRET: client_secret ?? "" },
-);
+const worker = await TestWorker.start(mcpSource("server", url.href, signsIn ? auth : ""), {
+  SECRET: client_secret ?? "",
+});
 const code = `
   const calls = ${JSON.stringify(toolCalls)} ?? codemode.tools().map(({ name }) => ({ name, arguments: { a: 1, b: 2, region: "eu" } }));
   return Promise.all(calls.map((call) => server[call.name](call.arguments)));`;

@@ -11,11 +11,13 @@ use crate::meter;
 const TARGET: &str = "wasm32-unknown-unknown";
 /// QuickJS is C, and its string loops gain as much from SIMD as ours do.
 const C_FLAGS: &str = "-msimd128 -mbulk-memory -mnontrapping-fptoint";
-const LINK_ARGUMENTS: [&str; 2] = [
+const LINK_ARGUMENTS: [&str; 3] = [
     // The host makes the memory, and so sets a maximum that no code in the engine can pass.
     "-Clink-arg=--import-memory",
     // Room for QuickJS's own limit, and for the frames between two of its checks.
     "-Clink-arg=-zstack-size=393216",
+    // For the engine's `fast/regex.rs`.
+    "-Clink-arg=--wrap=lre_exec",
 ];
 
 #[derive(Deserialize)]

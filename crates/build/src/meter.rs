@@ -89,7 +89,9 @@ impl Meter {
                         self.charge(sequence.i32_const(BULK_SHIFT).binop(BinaryOp::I32ShrU));
                     }
                     // LLVM leaves a function only so, or at its end.
-                    Instr::Return(_) | Instr::ReturnCall(_) | Instr::ReturnCallIndirect(_) if has_loops => {
+                    Instr::Return(_) | Instr::ReturnCall(_) | Instr::ReturnCallIndirect(_)
+                        if has_loops =>
+                    {
                         self.charge(sequence.local_get(self.owed));
                     }
                     _ => {}

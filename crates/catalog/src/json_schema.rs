@@ -30,7 +30,8 @@ impl Catalog {
     pub fn input_schema(&self, operation: Operation<'_>, supplied: &[&str]) -> String {
         let (unsent, long, definitions) = Default::default();
         let (document, takes_bytes) = (self.document(), !operation.is_tool());
-        let mut writer = Writer { document, out: b"{".into(), takes_bytes, unsent, long, definitions };
+        let mut writer =
+            Writer { document, out: b"{".into(), takes_bytes, unsent, long, definitions };
         match operation.body().filter(|_| operation.is_tool()) {
             Some((_, schema)) => writer.keywords(writer.opened(schema), 0, &["type"]),
             None => writer.request(operation, supplied),
@@ -150,7 +151,9 @@ impl<'a> Writer<'a> {
             self.put(BYTES);
             self.put(",");
         } else if schema.flag("nullable")
-            && ["enum", "allOf", "anyOf", "oneOf", "$circular"].iter().any(|key| schema.get(key).is_some())
+            && ["enum", "allOf", "anyOf", "oneOf", "$circular"]
+                .iter()
+                .any(|key| schema.get(key).is_some())
         {
             self.put(r#"{"anyOf":[{"type":"null"},{"#);
             self.keywords(schema, nesting, &[]);
@@ -168,7 +171,8 @@ impl<'a> Writer<'a> {
         let outer = self.unsent.len();
         if schema.get("allOf").is_some() {
             let read_only = Shape::of(&[schema]).properties.into_iter();
-            let read_only = read_only.filter(|(_, schemas)| Shape::annotations(schemas).flag("readOnly"));
+            let read_only =
+                read_only.filter(|(_, schemas)| Shape::annotations(schemas).flag("readOnly"));
             self.unsent.extend(read_only.map(|(name, _)| name));
         }
         for (keyword, value) in schema.entries().filter(|(keyword, _)| !left_out.contains(keyword))
@@ -194,9 +198,11 @@ impl<'a> Writer<'a> {
             }
             "required" => {
                 let is_sent = |name: &&str| {
-                    !schema.at("properties").at(name).flag("readOnly") && !self.unsent.contains(name)
+                    !schema.at("properties").at(name).flag("readOnly")
+                        && !self.unsent.contains(name)
                 };
-                let names: Vec<_> = value.items().filter_map(Value::as_str).filter(is_sent).collect();
+                let names: Vec<_> =
+                    value.items().filter_map(Value::as_str).filter(is_sent).collect();
                 return self.strings(keyword, names.into_iter());
             }
             "properties" | "patternProperties" | "dependentSchemas" => {

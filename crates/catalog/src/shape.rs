@@ -97,8 +97,10 @@ impl<'a> Shape<'a> {
     /// The properties that go in one direction, with the required ones that are not described.
     pub fn members_for(&self, direction: Direction) -> Vec<Member<'a>> {
         let undescribed = self.required.iter().filter(|&name| !self.properties.contains_key(name));
-        let undescribed = undescribed.map(|&name| Member { name, required: true, schemas: Vec::new() });
-        let goes = |member: &Member<'_>| !Shape::annotations(&member.schemas).flag(direction.hidden_by());
+        let undescribed =
+            undescribed.map(|&name| Member { name, required: true, schemas: Vec::new() });
+        let goes =
+            |member: &Member<'_>| !Shape::annotations(&member.schemas).flag(direction.hidden_by());
         self.members().filter(goes).chain(undescribed).collect()
     }
 

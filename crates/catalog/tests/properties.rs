@@ -218,7 +218,8 @@ fn intersections_with_exponentially_many_combinations_are_cut_short() {
 
 #[test]
 fn an_input_schema_allows_null_and_never_requires_what_is_read_only() {
-    let properties = json!({ "id": { "readOnly": true }, "kind": { "enum": ["a"], "nullable": true } });
+    let properties =
+        json!({ "id": { "readOnly": true }, "kind": { "enum": ["a"], "nullable": true } });
     let schema = json!({ "allOf": [{ "properties": properties }, { "required": ["id", "kind"] }] });
     let catalog = with_body(Map::from_iter([("s0".into(), schema)]));
     let input = catalog.input_schema(catalog.operations().next().unwrap(), &[]);

@@ -1,13 +1,7 @@
-// Changes to QuickJS's built-ins: fast paths, locales, and a `Math.random` that no snapshot repeats.
+// Changes to QuickJS's built-ins: locales, and a `Math.random` that no snapshot repeats.
 
 /** @param {import("./native.js").Kit} kit */
 export default ({ native, use }) => {
-  // Below this, QuickJS's own loop is as fast as the call into Rust.
-  const LONG_STRING = 48;
-  const { stringify } = JSON;
-  const { toLowerCase } = String.prototype;
-  const { apply } = Reflect;
-
   /**
    * Methods, so that they have the names of the originals and are not constructors.
    * @template T
@@ -20,18 +14,7 @@ export default ({ native, use }) => {
     }
   }
 
-  replace(JSON, {
-    stringify(value, replacer, space) {
-      const isPlain = (replacer === undefined || replacer === null) && space === undefined;
-      return (isPlain ? native.stringify(value) : undefined) ?? stringify(value, replacer, space);
-    },
-  });
-
   replace(String.prototype, {
-    toLowerCase() {
-      const isLong = typeof this === "string" && this.length > LONG_STRING;
-      return (isLong ? native.lowerCase(this) : undefined) ?? apply(toLowerCase, this, []);
-    },
     localeCompare(other, locales, options) {
       const [a, b] = [`${this}`, `${other}`];
       const isDefault = locales === undefined && options === undefined;

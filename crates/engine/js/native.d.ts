@@ -13,9 +13,7 @@ export interface Native {
   encodeUtf8(text: string): Uint8Array<ArrayBuffer>;
   decodeUtf8(bytes: Uint8Array, fatal: boolean): string | undefined;
   digest(algorithm: string, bytes: Uint8Array): Uint8Array<ArrayBuffer>;
-  /** These three return `undefined` for what they leave to the general path. */
-  stringify(value: unknown): string | undefined;
-  lowerCase(text: string): string | undefined;
+  /** `undefined` unless both are printable ASCII. */
   compareAscii(a: string, b: string): number | undefined;
 }
 

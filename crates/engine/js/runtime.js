@@ -25,8 +25,7 @@ export default (native) => {
     notice: (text) => native.send('{"notice":{}}', text),
     use: (name) => (loaded[name] ??= native.script(name)(kit)),
     used: (name) => loaded[name],
-    send: (message, payload) =>
-      native.send(native.stringify(message) ?? stringify(message), payload),
+    send: (message, payload) => native.send(stringify(message), payload),
     borrow(name, ...args) {
       const answer = native.borrow(stringify([name, ...args]));
       if ("value" in answer) return answer.value;

@@ -3,6 +3,7 @@
 use codemode_wire::{Answer, Encoding};
 use rquickjs::{Ctx, Exception, Result, TypedArray, Value};
 
+use crate::fast;
 use crate::natives::scripts;
 
 /// 2^53 has 16.
@@ -48,7 +49,7 @@ pub(crate) fn decode<'js>(
             let json = decode(ctx, Encoding::Text, payload)?;
             scripts::compile(ctx.clone(), "exact-json".into())?.call((json,))?
         }
-        Encoding::Json => ctx.json_parse(payload)?,
+        Encoding::Json => fast::parse_json(ctx, payload)?,
         Encoding::Text => {
             rquickjs::String::from_str(ctx.clone(), &String::from_utf8_lossy(&payload))?
                 .into_value()

@@ -4,7 +4,7 @@ use codemode_core::{Body, PlatformError, uri_text};
 use futures_util::{StreamExt, stream};
 use http::{HeaderMap, HeaderName, HeaderValue, header};
 use wasm_bindgen::prelude::*;
-use worker::js_sys::{self, Reflect, Uint8Array};
+use worker::js_sys::{self, IteratorNext, Object, Promise, Uint8Array};
 use worker::wasm_bindgen_futures::JsFuture;
 
 pub fn platform_error(error: JsValue) -> PlatformError {
@@ -29,16 +29,31 @@ fn js_headers(map: &HeaderMap) -> Result<web_sys::Headers, JsValue> {
     Ok(headers)
 }
 
+#[wasm_bindgen]
+extern "C" {
+    /// Of either kind. A default one ignores `room`.
+    type Reader;
+
+    #[wasm_bindgen(method)]
+    fn read(this: &Reader, room: Uint8Array) -> Promise;
+}
+
+/// A default reader gives 4 KiB at a time, and each read costs far more than its bytes.
+const READ_BYTES: (u32, u32) = (4 << 10, 256 << 10);
+
 /// `guard` is dropped with the body.
-fn chunks(stream: Option<web_sys::ReadableStream>, guard: impl Sized + 'static) -> Body {
-    let Some(stream) = stream else { return stream::empty().boxed_local() };
-    let reader: web_sys::ReadableStreamDefaultReader = stream.get_reader().unchecked_into();
-    let next = async |(reader, guard): (web_sys::ReadableStreamDefaultReader, _)| {
-        let read = JsFuture::from(reader.read()).await.map_err(platform_error)?;
-        let chunk = Reflect::get(&read, &"value".into()).map_err(platform_error)?;
-        Ok(chunk.dyn_ref::<Uint8Array>().map(|chunk| (chunk.to_vec(), (reader, guard))))
+fn chunks(reader: Option<Object>, guard: impl Sized + 'static) -> Body {
+    let Some(reader) = reader else { return stream::empty().boxed_local() };
+    let next = async |(reader, size, guard): (Reader, u32, _)| {
+        let read = JsFuture::from(reader.read(Uint8Array::new_with_length(size))).await;
+        let read: IteratorNext = read.map_err(platform_error)?.unchecked_into();
+        let chunk = read.value().dyn_into::<Uint8Array>().ok().filter(|_| !read.done());
+        Ok(chunk.map(|chunk| {
+            let size = (4 * chunk.length()).clamp(READ_BYTES.0, READ_BYTES.1);
+            (chunk.to_vec(), (reader, size, guard))
+        }))
     };
-    stream::try_unfold((reader, guard), next).boxed_local()
+    stream::try_unfold((reader.unchecked_into(), READ_BYTES.0, guard), next).boxed_local()
 }
 
 pub fn incoming_request(request: web_sys::Request) -> worker::Result<http::Request<Body>> {
@@ -52,7 +67,7 @@ pub fn incoming_request(request: web_sys::Request) -> worker::Result<http::Reque
         };
         stream::once(whole).map(|read| read.map_err(platform_error)).boxed_local()
     } else {
-        chunks(request.body(), ())
+        chunks(request.body().map(|body| body.get_reader()), ())
     };
     let mut request = builder.body(body).map_err(|error| error.to_string())?;
     *request.headers_mut() = headers;
@@ -91,7 +106,10 @@ pub fn incoming_response(
     response: &web_sys::Response,
     guard: impl Sized + 'static,
 ) -> Result<http::Response<Body>, PlatformError> {
-    let mut converted = http::Response::new(chunks(response.body(), guard));
+    let options = web_sys::ReadableStreamGetReaderOptions::new();
+    options.set_mode(web_sys::ReadableStreamReaderMode::Byob);
+    let reader = response.body().map(|body| body.get_reader_with_options(&options));
+    let mut converted = http::Response::new(chunks(reader, guard));
     *converted.status_mut() = response
         .status()
         .try_into()

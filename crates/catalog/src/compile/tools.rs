@@ -152,7 +152,8 @@ fn find_headers(schema: Value<'_>, path: Option<&[&str]>, found: &mut Vec<Vec<St
         }
         "properties" => value.entries().all(|(name, property)| {
             let path = path.map(|path| [path, &[name]].concat());
-            let is_short = |path: &&[&str]| path.iter().map(|key| key.len()).sum::<usize>() <= MAX_PATH_BYTES;
+            let is_short =
+                |path: &&[&str]| path.iter().map(|key| key.len()).sum::<usize>() <= MAX_PATH_BYTES;
             find_headers(property, path.as_deref().filter(is_short), found)
         }),
         "const" | "default" | "enum" | "examples" => true,

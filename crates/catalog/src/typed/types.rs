@@ -272,7 +272,9 @@ impl<'a, 'd, 'w> Types<'a, 'd, 'w> {
             "array" => self.array(shape, hint),
             "object" => self.object(shape, hint),
             "string"
-                if shape.text("format") == "binary" && self.direction == Direction::Request && self.takes_bytes =>
+                if shape.text("format") == "binary"
+                    && self.direction == Direction::Request
+                    && self.takes_bytes =>
             {
                 "string | CodemodeBytes".into()
             }

@@ -5,7 +5,9 @@ use std::collections::HashSet;
 
 use http::HeaderMap;
 
-use super::{Identity, MIN_KEY_CHARACTERS, Person, RateLimiter, Refusal, Secret, address_of};
+use super::{
+    Identity, MIN_KEY_CHARACTERS, PROBE_MS, Person, RateLimiter, Refusal, Secret, address_of,
+};
 use crate::config::SecretName;
 use crate::oauth;
 use crate::server::Scope;
@@ -49,6 +51,8 @@ pub(crate) fn check_allowed(scope: Scope<'_>, identity: &Identity) -> Result<(),
 #[derive(Default)]
 pub(crate) struct Guesses {
     wrong: RateLimiter<String>,
+    /// Those of `wrong` that are not yet known to be.
+    checking: RateLimiter<String>,
     /// So that one credential, sent many times at once, is charged once.
     charged: RateLimiter<(String, [u8; 32])>,
     /// What has worked from each address, so that a guesser does not lock out those who share it.
@@ -66,11 +70,15 @@ impl Guesses {
     ) -> Result<T, Refusal> {
         let attempt = (address_of(headers), credential.digest());
         let is_proven = self.proven.borrow().contains(&attempt);
-        if let Some(seconds) = self
-            .wrong
-            .wait(&attempt.0, WRONG_GUESSES_PER_MINUTE, scope.platform.now_ms())
-            .filter(|_| !is_proven)
-        {
+        let (platform, address) = (scope.platform, &attempt.0);
+        let wait = || {
+            let seconds = self.wrong.wait(address, WRONG_GUESSES_PER_MINUTE, platform.now_ms());
+            seconds.filter(|_| !is_proven)
+        };
+        // Those that are still being checked may be right: a hosted client sends many from one address.
+        let is_settled = || wait().and(self.checking.wait(address, 1, platform.now_ms())).is_none();
+        platform.poll_until(platform.now_ms() + 2 * PROBE_MS, || is_settled().then_some(())).await;
+        if let Some(seconds) = wait() {
             return Err(Refusal::RateLimited(
                 seconds,
                 "Too many wrong credentials have come from this address.",
@@ -80,9 +88,13 @@ impl Guesses {
         let now_ms = scope.platform.now_ms();
         let is_charged = !is_proven && self.charged.count(attempt.clone(), 1, now_ms).is_ok();
         if is_charged {
-            self.wrong.add(attempt.0.clone(), now_ms);
+            self.wrong.add(address.clone(), now_ms);
+            self.checking.add(address.clone(), now_ms);
         }
         let outcome = check.await;
+        if is_charged {
+            self.checking.refund(address);
+        }
         if is_charged && outcome.is_ok() {
             self.wrong.refund(&attempt.0);
         }

@@ -123,8 +123,13 @@ pub(crate) fn matches_any(
 
 /// By its own name or its identifier. To a pattern that forbids, case does not matter, and `-` is `_`.
 pub(crate) fn names_tool(patterns: &[RoutePattern], tool: Operation<'_>, reading: Reading) -> bool {
-    let folded =
-        |text: &str| if reading == Reading::Loose { text.to_lowercase().replace('-', "_") } else { text.to_owned() };
+    let folded = |text: &str| {
+        if reading == Reading::Loose {
+            text.to_lowercase().replace('-', "_")
+        } else {
+            text.to_owned()
+        }
+    };
     patterns.iter().any(|pattern| {
         [tool.path, tool.identifier]
             .iter()

@@ -118,7 +118,8 @@ impl SourceConfig {
             ),
             (
                 source.oauth().is_some_and(|client| {
-                    client.client_secret.is_some() && (client.client_id.is_none() || client.issuer.is_none())
+                    client.client_secret.is_some()
+                        && (client.client_id.is_none() || client.issuer.is_none())
                 }),
                 "`client_secret` needs a `client_id`, and the `issuer` to which alone it may be sent",
             ),

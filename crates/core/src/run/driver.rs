@@ -250,7 +250,8 @@ impl<'a> Driver<'a> {
                     calls_left,
                     effects,
                 };
-                let ending = machine.step(&header, payload, self.job.allowance.fuel.get(), &mut step);
+                let ending =
+                    machine.step(&header, payload, self.job.allowance.fuel.get(), &mut step);
                 let effects = step.effects;
                 let waits = effects.settled.is_none()
                     || !effects.calls.is_empty()
@@ -259,9 +260,10 @@ impl<'a> Driver<'a> {
                 (ending.map(|()| waits), (ending, machine.fuel(), effects))
             })
         };
-        let (ending, fuel, effects) = room::queue(platform, self.job.allowance.deadline_ms, attempt)
-            .await
-            .map_err(|_| Stop::Busy)?;
+        let (ending, fuel, effects) =
+            room::queue(platform, self.job.allowance.deadline_ms, attempt)
+                .await
+                .map_err(|_| Stop::Busy)?;
 
         if effects.halt == Some(Stop::Unloaded) {
             return Err(Stop::Unloaded);

@@ -98,7 +98,9 @@ impl<'a> Lookups<'a> {
         let DescribeArguments { source, field } = read_options("describe", options)?;
         let id = id[..id.floor_char_boundary(MAX_ID_BYTES)].trim();
         if source.is_none() && self.shelf.has(id) {
-            return Err(format!("{id:?} is a source. Use codemode.search(words, {{source: {id:?}}})."));
+            return Err(format!(
+                "{id:?} is a source. Use codemode.search(words, {{source: {id:?}}})."
+            ));
         }
         // `docs.search` is how a program calls it.
         let called =

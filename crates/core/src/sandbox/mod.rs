@@ -18,7 +18,7 @@ pub trait Machine {
 
     fn save(&self) -> Vec<u8>;
 
-    /// Delivers an event and runs until the engine returns. 
+    /// Delivers an event and runs until the engine returns.
     fn step(
         &self,
         header: &[u8],

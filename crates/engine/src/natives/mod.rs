@@ -2,7 +2,6 @@
 
 mod bytes;
 pub(crate) mod scripts;
-mod strings;
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -15,21 +14,20 @@ use rquickjs::{Ctx, Exception, Function, Object, Result, Value};
 use crate::host::{self, Host};
 use crate::program::Program;
 use crate::text::well_formed;
-use crate::{output, spec};
+use crate::{fast, output, raw, spec};
 
 /// Runs `js/runtime.js`, and returns its `Runtime`.
 pub(crate) fn load_runtime<'js>(ctx: &Ctx<'js>, host: Rc<dyn Host>) -> Result<Object<'js>> {
-    spec::install(ctx);
+    raw::install(ctx)?;
+    fast::install(ctx)?;
     let native = Object::new(ctx.clone())?;
     native.set("stackBytes", STACK_BYTES)?;
     native.set("script", Func::from(scripts::compile))?;
     native.set("print", Func::from(print))?;
-    native.set("stringify", Func::from(|value: Value<'js>| spec::stringify(&value)))?;
     native.set("encodeUtf8", Func::from(bytes::encode_utf8))?;
     native.set("decodeUtf8", Func::from(bytes::decode_utf8))?;
     native.set("digest", Func::from(bytes::digest))?;
-    native.set("lowerCase", Func::from(strings::lower_case))?;
-    native.set("compareAscii", Func::from(strings::compare_ascii))?;
+    native.set("compareAscii", Func::from(fast::compare_ascii))?;
     add_host_functions(&native, host)?;
     add_program_functions(&native)?;
     scripts::compile(ctx.clone(), "runtime".into())?.call((native,))

@@ -20,7 +20,7 @@ const SUFFIX: &str = "\n})";
 /// How much of a line is quoted on each side of an error.
 const EXCERPT_BYTES: usize = 60;
 
-pub(crate) struct Program {
+pub struct Program {
     /// What the agent sent.
     text: String,
     /// Where in `text` the parsed code starts. An added parenthesis puts it one byte earlier.

@@ -11,12 +11,13 @@ use rquickjs::qjs::{
     self, JSAtom, JSContext, JSPropertyDescriptor, JSPropertyEnum, JSRuntime, JSValue,
 };
 
-use super::{Document, pristine, sweep, with_bytes};
+use super::{Document, sweep};
+use crate::raw::{layout, pristine, with_bytes};
 
 /// Up to here, comparing every key's atom is faster than a search by text.
 const SCANNED_KEYS: usize = 24;
 
-pub(super) struct Lazy {
+pub(crate) struct Lazy {
     pub document: &'static Document,
     pub node: Node,
     /// By position: the objects and arrays that have been handed out, and `undefined` elsewhere.
@@ -30,7 +31,7 @@ pub(super) struct Lazy {
     cursor: Cell<usize>,
 }
 
-pub(super) unsafe fn register_class(ctx: *mut JSContext, prototype: JSValue) -> qjs::JSClassID {
+pub(crate) unsafe fn register_class(ctx: *mut JSContext, prototype: JSValue) -> qjs::JSClassID {
     let exotic = Box::leak(Box::new(qjs::JSClassExoticMethods {
         get_own_property: Some(get_own_property),
         get_own_property_names: Some(get_own_property_names),
@@ -56,7 +57,7 @@ pub(super) unsafe fn register_class(ctx: *mut JSContext, prototype: JSValue) -> 
 }
 
 pub(super) unsafe fn new(ctx: *mut JSContext, document: &'static Document, node: Node) -> JSValue {
-    let object = qjs::JS_NewObjectClass(ctx, pristine().class);
+    let object = qjs::JS_NewObjectClass(ctx, pristine().lazy_class);
     let lazy = Lazy {
         document,
         node,
@@ -69,9 +70,15 @@ pub(super) unsafe fn new(ctx: *mut JSContext, document: &'static Document, node:
     object
 }
 
+/// `None` unless `value` is a document's object that is as it was made.
+pub(crate) unsafe fn unedited(value: JSValue) -> Option<*mut Lazy> {
+    let lazy = layout::is_like(value, pristine().lazy).then(|| of(value));
+    lazy.filter(|&lazy| (*lazy).edited.is_none())
+}
+
 /// Null if `value` is of another class.
-pub(super) unsafe fn of(value: JSValue) -> *mut Lazy {
-    qjs::JS_GetOpaque(value, pristine().class).cast()
+pub(crate) unsafe fn of(value: JSValue) -> *mut Lazy {
+    qjs::JS_GetOpaque(value, pristine().lazy_class).cast()
 }
 
 impl Lazy {
@@ -98,7 +105,7 @@ impl Lazy {
     }
 }
 
-unsafe fn child(ctx: *mut JSContext, lazy: *mut Lazy, position: usize) -> JSValue {
+pub(crate) unsafe fn child(ctx: *mut JSContext, lazy: *mut Lazy, position: usize) -> JSValue {
     let (document, object) = ((*lazy).document, (*lazy).object());
     let value = object.values().item(position);
     if !value.node().is_container() {

@@ -9,7 +9,7 @@ use codemode_catalog::graph::{Kind, Value};
 use rquickjs::qjs::{self, JSContext, JSValue};
 
 use super::lazy::{self, Lazy};
-use super::{layout, pristine, with_bytes};
+use crate::raw::{layout, with_bytes};
 
 /// How many values are made between sweeps, at the least. About 2 MB of them.
 const PERIOD: usize = 16_000;
@@ -84,7 +84,7 @@ unsafe fn can_be_remade(ctx: *mut JSContext, value: JSValue, original: Value<'_>
             tag == qjs::JS_TAG_STRING
                 && with_bytes(ctx, value, |now| now == original.graph().bytes(id))
         }
-        Kind::Array(array) => layout::dense_items(ctx, value).is_some_and(|items| {
+        Kind::Array(array) => layout::dense_items(value).is_some_and(|items| {
             layout::is_unshared(value)
                 && items.len() == array.len()
                 && items
@@ -92,14 +92,12 @@ unsafe fn can_be_remade(ctx: *mut JSContext, value: JSValue, original: Value<'_>
                     .zip(array.iter())
                     .all(|(&item, original)| can_be_remade(ctx, item, original))
         }),
-        Kind::Object(_) => {
-            layout::is_like(value, pristine().lazy) && layout::is_unshared(value) && {
-                let lazy = &*lazy::of(value);
-                lazy.node == original.node()
-                    && lazy.document.graph.is_same(original.graph())
-                    && lazy.children.is_empty()
-                    && lazy.edited.is_none()
-            }
-        }
+        Kind::Object(_) => lazy::unedited(value).is_some_and(|lazy| {
+            let lazy = &*lazy;
+            layout::is_unshared(value)
+                && lazy.node == original.node()
+                && lazy.document.graph.is_same(original.graph())
+                && lazy.children.is_empty()
+        }),
     }
 }

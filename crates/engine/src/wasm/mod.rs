@@ -1,6 +1,7 @@
 //! The module's imports and exports. `sandbox/instance.js` in `codemode-sdk` is their other side.
 
 mod heap;
+mod regex;
 
 use std::cell::{LazyCell, RefCell};
 use std::rc::Rc;

@@ -147,7 +147,9 @@ pub(in crate::oauth) async fn discover(
     let server = match (find_server(visit, mcp, issuer).await?, &described) {
         (Some(server), _) => server,
         (None, None) if refusal.as_ref().is_some_and(|reply| reply.status().is_success()) => {
-            return Err(unusable("it asks for none. The operator should remove `auth = \"oauth\"`"));
+            return Err(unusable(
+                "it asks for none. The operator should remove `auth = \"oauth\"`",
+            ));
         }
         (None, None) => at_usual_paths(mcp),
         (None, Some(_)) => return Err(unusable("its authorization server has no metadata")),

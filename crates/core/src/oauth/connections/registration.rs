@@ -55,7 +55,10 @@ pub(in crate::oauth) async fn register(
     let config = source.oauth().expect("only such a source is connected");
     let is_other = |issuer: &Url| !same_issuer(issuer.as_str(), &server.issuer);
     if config.issuer.as_ref().is_some_and(is_other) {
-        return Err(unusable(format!("its issuer is {:.200}, and not the configured one", server.issuer)));
+        return Err(unusable(format!(
+            "its issuer is {:.200}, and not the configured one",
+            server.issuer
+        )));
     }
     let offers = |method: &&str| match &server.token_endpoint_auth_methods_supported {
         Some(methods) => methods.iter().any(|offered| offered == method),

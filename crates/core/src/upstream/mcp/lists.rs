@@ -192,7 +192,8 @@ impl Client<'_> {
             (key, None) => self.renew(key, None).await,
             // The old list will do, so the call keeps most of its time.
             (key, held) => {
-                let patience_ms = PATIENCE_MS.min(self.deadline_ms.saturating_sub(self.now_ms()) / 2);
+                let patience_ms =
+                    PATIENCE_MS.min(self.deadline_ms.saturating_sub(self.now_ms()) / 2);
                 self.upstream.client(self.source, patience_ms).renew(key, held).await
             }
         }
