@@ -103,6 +103,7 @@ test("JSON.parse, and changes to what it made", async () => {
     "JSON.parse('[1]' + ' '.repeat(2000), (key, value) => typeof value === 'number' ? 2 : value)",
     "JSON.parse('[1]' + ' '.repeat(2000) + 'x')",
     "JSON.parse()",
+    "JSON.parse('9007199254740993' + '0'.repeat(1100) + 'e-1100')",
   ]);
 });
 
@@ -227,6 +228,8 @@ test("regular expressions", async () => {
       " ",
     ),
   ];
+  const warm =
+    'const warm = (regex) => { for (let use = 0; use < 8; use++) "".search(regex); return regex }';
   const pattern = (depth: number): string =>
     times(1 + below(4), () => {
       if (below(8) === 0) return pick(["^", "$", "\\b", "\\B"]);
@@ -256,10 +259,20 @@ test("regular expressions", async () => {
         "gy",
         ...(text.includes("😀") ? [] : ["gu", "giu"]),
       ]);
-      return `[...text.matchAll(new RegExp(${source}, "${flags}"))].map((match) => [match.index, ...match])`;
+      return `[...text.matchAll(warm(new RegExp(${source}, "${flags}")))].map((match) => [match.index, ...match])`;
     });
-    await compare(searches, `const text = ${JSON.stringify(text)}`);
+    await compare(searches, `${warm}; const text = ${JSON.stringify(text)}`);
   }
+});
+
+test("none runs out of memory where QuickJS's own function would not", async () => {
+  for (const expression of [
+    "{ const text = JSON.stringify({ s: 'x'.repeat(1e5) }); for (let at = 0; at < 600; at++) { const o = JSON.parse(text); o.o = o } }",
+    "JSON.parse('[' + '0,'.repeat(22e5) + '0]').length",
+    "JSON.stringify(['東', ...Array(9000).fill('x'.repeat(1000))]).length",
+    "JSON.stringify(Array(17000).fill('x'.repeat(1000))).length",
+  ])
+    await compare([expression]);
 });
 
 test("the replaced built-ins look like the originals", async () => {

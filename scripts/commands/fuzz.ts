@@ -39,7 +39,14 @@ async function fuzz(): Promise<void> {
     mkdirSync(corpus, { recursive: true });
     for (const [index, seed] of examples(target === "catalog" ? "description" : target).entries())
       writeFileSync(join(corpus, `seed-${index}`), seed);
-    const limits = [`-max_total_time=${seconds}`, "-timeout=5", "-max_len=4096", "-verbosity=0"];
+    const limits = [
+      `-max_total_time=${seconds}`,
+      "-timeout=5",
+      "-max_len=4096",
+      "-verbosity=0",
+      "-print_funcs=0",
+      "-reload=0",
+    ];
     console.log(target);
     await run(
       join(FOLDER, "target", host, "release", target),

@@ -43,6 +43,10 @@ impl Room {
 }
 
 impl Lease {
+    pub fn could_have(&self, bytes: usize) -> bool {
+        bytes <= self.room.free.get() + self.bytes
+    }
+
     pub fn resize(&mut self, bytes: usize) -> Result<(), Busy> {
         self.resize_leaving(bytes, 0)
     }

@@ -31,6 +31,14 @@ fn js_headers(map: &HeaderMap) -> Result<web_sys::Headers, JsValue> {
 
 #[wasm_bindgen]
 extern "C" {
+    type Stream;
+
+    #[wasm_bindgen(method, catch, js_name = getReader)]
+    fn get_reader(
+        this: &Stream,
+        options: &web_sys::ReadableStreamGetReaderOptions,
+    ) -> Result<Object, JsValue>;
+
     /// Of either kind. A default one ignores `room`.
     type Reader;
 
@@ -108,7 +116,8 @@ pub fn incoming_response(
 ) -> Result<http::Response<Body>, PlatformError> {
     let options = web_sys::ReadableStreamGetReaderOptions::new();
     options.set_mode(web_sys::ReadableStreamReaderMode::Byob);
-    let reader = response.body().map(|body| body.get_reader_with_options(&options));
+    let reader = response.body().map(|body| body.unchecked_ref::<Stream>().get_reader(&options));
+    let reader = reader.transpose().map_err(platform_error)?;
     let mut converted = http::Response::new(chunks(reader, guard));
     *converted.status_mut() = response
         .status()

@@ -42,15 +42,15 @@ fn body(bytes: Vec<u8>) -> Body {
 struct Scripted;
 
 impl Machine for Scripted {
-    fn load(&self, _: Option<&[u8]>) {}
+    fn reset(&self, _: Option<usize>) {}
 
-    fn image_bytes(&self) -> usize {
+    fn used_bytes(&self) -> usize {
         0
     }
 
-    fn save(&self) -> Vec<u8> {
-        Vec::new()
-    }
+    fn read(&self, _: usize, _: &mut [u8]) {}
+
+    fn write(&self, _: usize, _: &[u8]) {}
 
     fn step(
         &self,

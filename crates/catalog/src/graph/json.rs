@@ -1,7 +1,5 @@
 //! Printing a value exactly as `JSON.stringify` would.
 
-use std::io::Write;
-
 use super::{Graph, Kind, StringId, Value};
 
 pub(super) fn must_escape(byte: u8) -> bool {
@@ -29,12 +27,17 @@ impl Graph<'_> {
 impl Value<'_> {
     /// Expands every shared subtree, so the text can be far larger than the graph.
     pub fn write_json(self, out: &mut Vec<u8>) {
+        self.write_json_within(usize::MAX, out);
+    }
+
+    /// Gives up, with `None`, soon after `out` has passed `limit`.
+    pub fn write_json_within(self, limit: usize, out: &mut Vec<u8>) -> Option<()> {
         match self.kind() {
             Kind::Null => out.extend_from_slice(b"null"),
             Kind::Bool(true) => out.extend_from_slice(b"true"),
             Kind::Bool(false) => out.extend_from_slice(b"false"),
             Kind::Integer(integer) => {
-                write!(out, "{integer}").expect("writing to memory cannot fail");
+                serde_json::to_writer(&mut *out, &integer).expect("writing to memory cannot fail");
             }
             Kind::Number(text) => out.extend_from_slice(text.as_bytes()),
             Kind::String(id) => self.graph().write_json_string(id, out),
@@ -44,7 +47,7 @@ impl Value<'_> {
                     if index > 0 {
                         out.push(b',');
                     }
-                    item.write_json(out);
+                    item.write_json_within(limit, out)?;
                 }
                 out.push(b']');
             }
@@ -56,11 +59,12 @@ impl Value<'_> {
                     }
                     self.graph().write_json_string(key, out);
                     out.push(b':');
-                    value.write_json(out);
+                    value.write_json_within(limit, out)?;
                 }
                 out.push(b'}');
             }
         }
+        (out.len() <= limit).then_some(())
     }
 
     pub fn to_json(self) -> String {

@@ -1,5 +1,6 @@
 //! The engine as the core sees it: an instance to step, and a pool that shares two of them out.
 
+mod image;
 mod pool;
 
 use std::rc::Rc;
@@ -10,13 +11,15 @@ pub(crate) use pool::{Pool, Ticket};
 
 /// One instance of the engine module. Between steps, its memory is all of a program's state.
 pub trait Machine {
-    /// Wipes the memory, and puts in a saved image or else the snapshot of a new engine.
-    fn load(&self, image: Option<&[u8]>);
+    /// Makes it a new engine. Or wipes it, with room for `write` to fill so many bytes.
+    fn reset(&self, length: Option<usize>);
 
-    /// The length of what `save` would return.
-    fn image_bytes(&self) -> usize;
+    /// How much of the memory is in use.
+    fn used_bytes(&self) -> usize;
 
-    fn save(&self) -> Vec<u8>;
+    fn read(&self, start: usize, bytes: &mut [u8]);
+
+    fn write(&self, start: usize, bytes: &[u8]);
 
     /// Delivers an event and runs until the engine returns.
     fn step(

@@ -10,16 +10,17 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
 
+use super::image::{Baseline, Image};
 use super::{Machine, Trap};
 use crate::room::{Lease, Room};
 
 const SPARE_BYTES: usize = 10 << 20;
-const PARKING_BYTES: usize = 14 << 20;
+const PARKING_BYTES: usize = 8 << 20;
 /// Catalogs past this size take their room from the parking, down to half of it.
 const USUAL_CATALOG_BYTES: usize = 5 << 20;
 
 struct Parked {
-    image: Vec<u8>,
+    image: Image,
     lease: Lease,
 }
 
@@ -27,6 +28,9 @@ pub(crate) struct Pool {
     main: Box<dyn Machine>,
     main_bytes: usize,
     occupant: Cell<Option<u64>>,
+    /// What parking it would take, if that has been tried since its last step.
+    occupant_bytes: Cell<usize>,
+    baseline: Baseline,
     spare: OnceCell<Box<dyn Machine>>,
     new_machine: fn(usize) -> Box<dyn Machine>,
     parked: RefCell<HashMap<u64, Parked>>,
@@ -50,8 +54,11 @@ impl Pool {
         new_machine: fn(usize) -> Box<dyn Machine>,
     ) -> Self {
         let taken = catalog_bytes.saturating_sub(USUAL_CATALOG_BYTES).min(PARKING_BYTES / 2);
+        let main = new_machine(main_bytes);
         Self {
-            main: new_machine(main_bytes),
+            baseline: Baseline::of(&*main),
+            occupant_bytes: Cell::new(0),
+            main,
             main_bytes,
             occupant: Cell::new(None),
             spare: OnceCell::new(),
@@ -68,12 +75,22 @@ impl Pool {
         Ticket { pool: self, id, fits_spare: true }
     }
 
+    fn is_main(&self, machine: &dyn Machine) -> bool {
+        std::ptr::addr_eq(machine, &*self.main)
+    }
+
     /// Parks `id`, which is in `machine`, in the room that `lease` has or can get.
     fn park(&self, id: u64, machine: &dyn Machine, mut lease: Lease) -> Result<(), Lease> {
-        if lease.resize(machine.image_bytes()).is_err() {
+        let known = if self.is_main(machine) { &self.occupant_bytes } else { &Cell::new(0) };
+        if !lease.could_have(known.get().max(self.baseline.least_bytes(machine))) {
             return Err(lease);
         }
-        self.parked.borrow_mut().insert(id, Parked { image: machine.save(), lease });
+        let image = self.baseline.save(machine);
+        known.set(image.kept_bytes());
+        if lease.resize(known.get()).is_err() {
+            return Err(lease);
+        }
+        self.parked.borrow_mut().insert(id, Parked { image, lease });
         Ok(())
     }
 }
@@ -92,7 +109,10 @@ impl Ticket<'_> {
             pool.occupant.set(None);
         }
         let step = |machine: &dyn Machine| {
-            pool.is_stepping.set(std::ptr::addr_eq(machine, &*pool.main));
+            pool.is_stepping.set(pool.is_main(machine));
+            if pool.is_main(machine) {
+                pool.occupant_bytes.set(0);
+            }
             let stepped = step(machine);
             pool.is_stepping.set(false);
             stepped
@@ -108,18 +128,19 @@ impl Ticket<'_> {
         let vacated = pool.occupant.get().map(|occupant| pool.park(occupant, &*pool.main, lease));
         let Some(Err(mut lease)) = vacated else {
             pool.occupant.set(Some(self.id));
-            pool.main.load(image.as_deref());
+            pool.baseline.load(&*pool.main, image.as_ref());
             drop(image);
             return Some(step(&*pool.main).1);
         };
 
         // With the parking full of small programs, waiting is better than running a step in vain.
-        let is_blocked = pool.main.image_bytes() > PARKING_BYTES / 4;
+        let is_blocked = pool.main.used_bytes() > PARKING_BYTES / 4;
         let spare_bytes = SPARE_BYTES.min(pool.main_bytes);
-        self.fits_spare &= image.as_ref().is_none_or(|image| image.len() < spare_bytes - (1 << 20));
+        self.fits_spare &=
+            image.as_ref().is_none_or(|image| image.length < spare_bytes - (1 << 20));
         if is_blocked && self.fits_spare {
             let spare = &**pool.spare.get_or_init(|| (pool.new_machine)(spare_bytes));
-            spare.load(image.as_deref());
+            pool.baseline.load(spare, image.as_ref());
             match step(spare) {
                 (Err(Trap::OutOfMemory), _) => {}
                 (Ok(true), result) => match pool.park(self.id, spare, lease) {

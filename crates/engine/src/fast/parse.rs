@@ -14,6 +14,10 @@ use crate::raw::{new_array, new_atom, new_string, owned, with_bytes};
 
 /// A shorter text has too few objects to repay their forms.
 const MIN_BYTES: usize = 1024;
+/// `serde_json` can misround a number with more.
+const MAX_DIGITS: usize = 768;
+/// An array's items are held twice at its end, so a longer one needs less memory with QuickJS.
+const MAX_HELD_VALUES: usize = 1 << 18;
 /// Less than what any object or array takes.
 const CONTAINER_BYTES: usize = 64;
 
@@ -30,6 +34,15 @@ pub(super) unsafe fn parse(ctx: *mut JSContext, _: JSValue, given: &[JSValue]) -
 
 unsafe fn from_bytes(ctx: *mut JSContext, json: &[u8]) -> Option<JSValue> {
     let json = str::from_utf8(Some(json).filter(|json| json.len() >= MIN_BYTES)?).ok()?;
+    if json
+        .as_bytes()
+        .chunks_exact(MAX_DIGITS / 2)
+        .any(|chunk| chunk.iter().all(u8::is_ascii_digit))
+    {
+        return None;
+    }
+    // Only the making of an object starts a collection that is due.
+    qjs::JS_FreeValue(ctx, qjs::JS_NewObject(ctx));
     // Parsing makes no garbage, so a collection would only walk what it has made so far.
     let runtime = qjs::JS_GetRuntime(ctx);
     let threshold = qjs::JS_GetGCThreshold(runtime);
@@ -114,7 +127,11 @@ impl<'t> Visitor<'t> for &mut Parser<'t> {
 
     fn visit_seq<A: SeqAccess<'t>>(self, mut items: A) -> Result<(), A::Error> {
         let start = self.stack.len();
-        while items.next_element_seed(&mut *self)?.is_some() {}
+        while items.next_element_seed(&mut *self)?.is_some() {
+            if self.stack.len() >= MAX_HELD_VALUES {
+                return Err(serde::de::Error::custom("too many items"));
+            }
+        }
         self.fold(start, unsafe { new_array(self.ctx, &self.stack[start..]) });
         Ok(())
     }

@@ -13,8 +13,9 @@ const ALL_LANES: u64 = (1 << LANES) - 1;
 const MAX_STEPS: usize = 1000;
 const MAX_BYTECODE: usize = 4096;
 const MAX_REMEMBERED: usize = 16;
-/// How much text an expression searches before a filter is worth making.
-const WARM_UP_UNITS: usize = 512;
+/// A filter is made for an expression's eighth use, or for a text so long.
+const WARM_UP_USES: usize = 8;
+const LONG_UNITS: usize = 1 << 16;
 
 // From `libregexp.c` and `libregexp-opcode.h`. The tests of generated expressions fail if they change.
 const HEADER_BYTES: usize = 8;
@@ -144,7 +145,7 @@ impl Filter {
 
 struct Remembered {
     bytecode: Box<[u8]>,
-    searched_units: usize,
+    uses: usize,
     filter: Option<Rc<Filter>>,
 }
 
@@ -157,15 +158,14 @@ fn filter_for(bytecode: &[u8], is_unicode: bool, units: usize) -> Option<Rc<Filt
         let position =
             all.iter().position(|known| *known.bytecode == *bytecode).unwrap_or_else(|| {
                 all.drain(..all.len().saturating_sub(MAX_REMEMBERED - 1));
-                all.push(Remembered { bytecode: bytecode.into(), searched_units: 0, filter: None });
+                all.push(Remembered { bytecode: bytecode.into(), uses: 0, filter: None });
                 all.len() - 1
             });
         let known = &mut all[position];
-        if known.searched_units < WARM_UP_UNITS {
-            known.searched_units += units;
-            known.filter = (known.searched_units >= WARM_UP_UNITS)
-                .then(|| Filter::new(bytecode, is_unicode).map(Rc::new))
-                .flatten();
+        if known.uses < WARM_UP_USES {
+            known.uses += if units < LONG_UNITS { 1 } else { WARM_UP_USES };
+            let is_due = known.uses >= WARM_UP_USES;
+            known.filter = is_due.then(|| Filter::new(bytecode, is_unicode).map(Rc::new)).flatten();
         }
         known.filter.clone()
     })

@@ -7,6 +7,8 @@ use crate::raw::{Pristine, layout, new_string, pristine, with_bytes};
 use crate::spec::lazy;
 
 const MAX_DEPTH: usize = 100;
+/// The text is held twice at the end, so a longer one needs less memory with QuickJS.
+const MAX_BYTES: usize = 8 << 20;
 
 pub(super) unsafe fn stringify(
     ctx: *mut JSContext,
@@ -55,9 +57,11 @@ impl Writer {
             }
             qjs::JS_TAG_STRING | qjs::JS_TAG_STRING_ROPE => {
                 let write = |bytes: &[u8]| {
-                    str::from_utf8(bytes).map(|text| write_json_string(text, &mut self.out))
+                    let text = str::from_utf8(bytes).ok().filter(|text| text.len() < MAX_BYTES)?;
+                    write_json_string(text, &mut self.out);
+                    Some(())
                 };
-                with_bytes(self.ctx, value, write).ok()?;
+                with_bytes(self.ctx, value, write)?;
             }
             qjs::JS_TAG_OBJECT => {
                 let address = qjs::JS_VALUE_GET_PTR(value);
@@ -70,7 +74,7 @@ impl Writer {
             }
             _ => return None,
         }
-        Some(())
+        (self.out.len() < MAX_BYTES).then_some(())
     }
 
     unsafe fn container(&mut self, value: JSValue) -> Option<()> {
@@ -105,7 +109,7 @@ impl Writer {
             self.out.push(b':');
             match lazy.children.get(position) {
                 Some(&child) if qjs::JS_IsObject(child) => self.value(child)?,
-                _ => original.write_json(&mut self.out),
+                _ => original.write_json_within(MAX_BYTES, &mut self.out)?,
             }
             self.out.push(b',');
         }

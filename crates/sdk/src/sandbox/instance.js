@@ -100,17 +100,25 @@ export class Instance {
     return new Uint8Array(this.#memory.buffer).subarray(this.#stackTop, this.#statusWord(0));
   }
 
-  /** @param {Uint8Array} saved An image, or nothing for a new engine. */
-  load(saved) {
-    const image = saved.length > 0 ? saved : this.#snapshot;
-    const end = this.#stackTop + image.length;
+  /** @param {number} [length] Of the image that will be written, or nothing for a new engine. */
+  reset(length) {
+    const end = this.#stackTop + (length ?? this.#snapshot.length);
     const written = this.#statusWord(1);
     const missing = end - this.#memory.buffer.byteLength;
     if (missing > 0) this.#memory.grow(Math.ceil(missing / PAGE));
     const bytes = new Uint8Array(this.#memory.buffer);
-    bytes.fill(0, 0, this.#stackTop).fill(0, end, written).set(image, this.#stackTop);
+    bytes.fill(0, 0, this.#stackTop).fill(0, end, written);
+    if (length === undefined) this.write(0, this.#snapshot);
     // A trap leaves it lowered.
     this.#exports.stack_pointer.value = this.#stackTop;
+  }
+
+  /**
+   * @param {number} start
+   * @param {Uint8Array} bytes
+   */
+  write(start, bytes) {
+    this.#view(this.#stackTop + start, bytes.length).set(bytes);
   }
 
   /**

@@ -12,7 +12,10 @@ extern "C" {
     fn new(module: &JsValue, max_bytes: usize, lend: &JsValue) -> Instance;
 
     #[wasm_bindgen(method)]
-    fn load(this: &Instance, image: &[u8]);
+    fn reset(this: &Instance, length: Option<usize>);
+
+    #[wasm_bindgen(method)]
+    fn write(this: &Instance, start: usize, bytes: &[u8]);
 
     #[wasm_bindgen(method)]
     fn image(this: &Instance) -> Uint8Array;
@@ -63,16 +66,20 @@ pub fn new_machine(max_bytes: usize) -> Box<dyn Machine> {
 }
 
 impl Machine for Engine {
-    fn load(&self, image: Option<&[u8]>) {
-        self.0.load(image.unwrap_or_default());
+    fn reset(&self, length: Option<usize>) {
+        self.0.reset(length);
     }
 
-    fn image_bytes(&self) -> usize {
+    fn used_bytes(&self) -> usize {
         self.0.image().length() as usize
     }
 
-    fn save(&self) -> Vec<u8> {
-        self.0.image().to_vec()
+    fn read(&self, start: usize, bytes: &mut [u8]) {
+        self.0.image().subarray(start as u32, (start + bytes.len()) as u32).copy_to(bytes);
+    }
+
+    fn write(&self, start: usize, bytes: &[u8]) {
+        self.0.write(start, bytes);
     }
 
     fn step(

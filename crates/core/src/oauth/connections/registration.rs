@@ -92,9 +92,12 @@ pub(in crate::oauth) async fn register(
         (None, Some(endpoint)) => {
             let method = AUTH_METHODS.into_iter().find(offers).unwrap_or("none");
             let mut body = metadata(&visit.origin, &source.name, method);
-            // Some servers let a client ask only for what it registered.
-            let offered = server.scopes_supported.iter().flatten();
-            let scopes: IndexSet<_> = scopes.iter().chain(offered).map(String::as_str).collect();
+            // Some servers let a client ask only for what it registered, and some refuse what they do not list.
+            let is_offered = |scope: &&String| {
+                server.scopes_supported.as_ref().is_none_or(|offered| offered.contains(scope))
+            };
+            let scopes: IndexSet<_> =
+                scopes.iter().filter(is_offered).map(String::as_str).collect();
             if !scopes.is_empty() {
                 body["scope"] = Vec::from_iter(scopes).join(" ").into();
             }
