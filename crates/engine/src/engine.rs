@@ -8,8 +8,8 @@ use rquickjs::{CatchResultExt, Context, Function, Object, Persistent, Result, Ru
 use crate::host::{self, Host, Packet};
 use crate::natives;
 
-/// Most programs end before they have made this much, and so never pay for a collection.
-const FIRST_COLLECTION_BYTES: usize = 2 * 1024 * 1024;
+/// Most programs end before they have used one part in so many of their memory, and never pay for a collection.
+const FIRST_COLLECTION_SHARE: usize = 4;
 
 pub struct Engine {
     context: Context,
@@ -41,7 +41,6 @@ impl Engine {
             },
         )));
         quickjs.run_gc();
-        quickjs.set_gc_threshold(FIRST_COLLECTION_BYTES);
         Box::leak(Box::new(Self { context, runtime }))
     }
 
@@ -49,7 +48,10 @@ impl Engine {
     pub fn step(&self, event: Packet) {
         let encoding = match serde_json::from_slice(&event.header).expect("the host sends an event")
         {
-            Event::Start { .. } => Encoding::Text,
+            Event::Start { memory_bytes, .. } => {
+                self.context.runtime().set_gc_threshold(memory_bytes / FIRST_COLLECTION_SHARE);
+                Encoding::Text
+            }
             Event::Resolve { payload, .. } => payload,
             Event::Timer {} | Event::Reject { .. } => Encoding::Null,
         };

@@ -49,19 +49,20 @@ extern "C" {
 /// A default reader gives 4 KiB at a time, and each read costs far more than its bytes.
 const READ_BYTES: (u32, u32) = (4 << 10, 256 << 10);
 
-/// `guard` is dropped with the body.
-fn chunks(reader: Option<Object>, guard: impl Sized + 'static) -> Body {
+/// `at_end` is only dropped if the body is not read to its end.
+fn chunks(reader: Option<Object>, at_end: impl FnOnce() + 'static) -> Body {
     let Some(reader) = reader else { return stream::empty().boxed_local() };
-    let next = async |(reader, size, guard): (Reader, u32, _)| {
+    let next = async |(reader, size): (Reader, u32)| {
         let read = JsFuture::from(reader.read(Uint8Array::new_with_length(size))).await;
         let read: IteratorNext = read.map_err(platform_error)?.unchecked_into();
         let chunk = read.value().dyn_into::<Uint8Array>().ok().filter(|_| !read.done());
         Ok(chunk.map(|chunk| {
             let size = (4 * chunk.length()).clamp(READ_BYTES.0, READ_BYTES.1);
-            (chunk.to_vec(), (reader, size, guard))
+            (chunk.to_vec(), (reader, size))
         }))
     };
-    stream::try_unfold((reader.unchecked_into(), READ_BYTES.0, guard), next).boxed_local()
+    let end = stream::once(async { at_end() }).filter_map(async |()| None);
+    stream::try_unfold((reader.unchecked_into(), READ_BYTES.0), next).chain(end).boxed_local()
 }
 
 pub fn incoming_request(request: web_sys::Request) -> worker::Result<http::Request<Body>> {
@@ -75,7 +76,7 @@ pub fn incoming_request(request: web_sys::Request) -> worker::Result<http::Reque
         };
         stream::once(whole).map(|read| read.map_err(platform_error)).boxed_local()
     } else {
-        chunks(request.body().map(|body| body.get_reader()), ())
+        chunks(request.body().map(|body| body.get_reader()), || {})
     };
     let mut request = builder.body(body).map_err(|error| error.to_string())?;
     *request.headers_mut() = headers;
@@ -112,13 +113,13 @@ pub fn outgoing_request(
 
 pub fn incoming_response(
     response: &web_sys::Response,
-    guard: impl Sized + 'static,
+    at_end: impl FnOnce() + 'static,
 ) -> Result<http::Response<Body>, PlatformError> {
     let options = web_sys::ReadableStreamGetReaderOptions::new();
     options.set_mode(web_sys::ReadableStreamReaderMode::Byob);
     let reader = response.body().map(|body| body.unchecked_ref::<Stream>().get_reader(&options));
     let reader = reader.transpose().map_err(platform_error)?;
-    let mut converted = http::Response::new(chunks(reader, guard));
+    let mut converted = http::Response::new(chunks(reader, at_end));
     *converted.status_mut() = response
         .status()
         .try_into()

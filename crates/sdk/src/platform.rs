@@ -71,11 +71,11 @@ impl Workers {
     }
 }
 
-struct AbortOnDrop(web_sys::AbortController);
+struct AbortOnDrop(Option<web_sys::AbortController>);
 
 impl Drop for AbortOnDrop {
     fn drop(&mut self) {
-        self.0.abort();
+        self.0.iter().for_each(web_sys::AbortController::abort);
     }
 }
 
@@ -102,13 +102,13 @@ impl Platform for Workers {
             let pending = js_sys::global()
                 .unchecked_into::<web_sys::WorkerGlobalScope>()
                 .fetch_with_request(&request);
-            Ok((JsFuture::from(pending), OwnRequestOnly::new(AbortOnDrop(controller))))
+            Ok((JsFuture::from(pending), OwnRequestOnly::new(AbortOnDrop(Some(controller)))))
         });
         async move {
             let (pending, guard) = started.map_err(platform_error)?;
             convert::incoming_response(
                 pending.await.map_err(platform_error)?.unchecked_ref(),
-                guard,
+                move || guard.into_inner().0 = None,
             )
         }
         .boxed_local()
@@ -128,7 +128,7 @@ impl Platform for Workers {
                 .map_err(failed)?;
             convert::incoming_response(
                 &stub.fetch_with_request(request?.into()).await.map_err(failed)?.into(),
-                (),
+                || {},
             )
         }
         .boxed_local()

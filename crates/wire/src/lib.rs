@@ -19,7 +19,13 @@ pub enum Tool {
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Event {
     /// The payload is the program. `apis` are the OpenAPI sources, and `servers` those with tools.
-    Start { tool: Tool, apis: Vec<String>, servers: Vec<String>, output_characters: usize },
+    Start {
+        tool: Tool,
+        apis: Vec<String>,
+        servers: Vec<String>,
+        output_characters: usize,
+        memory_bytes: usize,
+    },
     /// The delay in the last [`Message::Idle`] has passed.
     Timer {},
     /// A [`Call`] resolves to `fields` with the payload as `result`, or else to the payload alone.

@@ -2,7 +2,8 @@
 
 use super::{Graph, Kind, StringId, Value};
 
-pub(super) fn must_escape(byte: u8) -> bool {
+#[inline]
+pub fn must_escape(byte: u8) -> bool {
     byte < 0x20 || byte == b'"' || byte == b'\\'
 }
 

@@ -14,7 +14,7 @@ mod value;
 pub(crate) use builder::Builder;
 pub use file::{FORMAT_VERSION, FormatError};
 pub(crate) use file::{checksum, open, open_unverified, write};
-pub use json::write_json_string;
+pub use json::{must_escape, write_json_string};
 pub use value::{Array, Graph, Kind, Object, Value};
 
 /// Little-endian and unaligned, so that any byte buffer can be read in place.

@@ -127,6 +127,7 @@ impl<'a> Driver<'a> {
             apis: names(false),
             servers: names(true),
             output_characters: manifest.limits.output_characters,
+            memory_bytes: manifest.limits.memory_bytes,
         };
         loop {
             match self.step(&mut ticket, &start, self.job.code.as_bytes()).await {

@@ -1,8 +1,6 @@
 //! `sort` by numbers, as in `(a, b) => b.hits - a.hits || a.rank - b.rank`. Each item's numbers
 //! are read once, and the function is never called.
 
-use std::cmp::Ordering;
-
 use oxc_allocator::Allocator;
 use oxc_ast::ast::{BinaryOperator, Expression, LogicalOperator};
 use oxc_parser::Parser;
@@ -86,22 +84,23 @@ unsafe fn source_of(ctx: *mut JSContext, function: JSValue) -> Option<String> {
     String::from_utf8(source?).ok()
 }
 
-/// Each item's number, with the sign that makes the order ascending.
-unsafe fn column(
-    ctx: *mut JSContext,
-    items: &[JSValue],
-    criterion: &Criterion,
-) -> Option<Vec<f64>> {
+/// Each item's number, as an integer that is in the wanted order.
+unsafe fn ranks(ctx: *mut JSContext, items: &[JSValue], criterion: &Criterion) -> Option<Vec<i64>> {
     let path: Vec<JSAtom> =
         criterion.path.iter().map(|key| new_atom(ctx, key.as_bytes())).collect();
     let numbers = items.iter().map(|&item| {
         let value = path.iter().try_fold(item, |holder, &key| layout::own_value(holder, key))?;
-        let number = match qjs::JS_VALUE_GET_NORM_TAG(value) {
+        let number: f64 = match qjs::JS_VALUE_GET_NORM_TAG(value) {
             qjs::JS_TAG_INT => qjs::JS_VALUE_GET_INT(value).into(),
             qjs::JS_TAG_FLOAT64 => qjs::JS_VALUE_GET_FLOAT64(value),
             _ => return None,
         };
-        number.is_finite().then_some(if criterion.is_descending { -number } else { number })
+        let magnitude = number.abs().to_bits() as i64;
+        number.is_finite().then_some(if (number < 0.0) == criterion.is_descending {
+            magnitude
+        } else {
+            -magnitude
+        })
     });
     let numbers = numbers.collect();
     path.into_iter().for_each(|atom| qjs::JS_FreeAtom(ctx, atom));
@@ -116,14 +115,13 @@ pub(super) unsafe fn sort(
     let items = layout::dense_items(array)
         .filter(|items| items.len() >= MIN_ITEMS && layout::is_script_function(given[0]))?;
     let criteria = criteria(&source_of(ctx, given[0])?)?;
-    let columns = criteria.iter().map(|criterion| column(ctx, items, criterion));
-    let columns: Vec<_> = columns.collect::<Option<_>>()?;
-    let mut order: Vec<usize> = (0..items.len()).collect();
-    order.sort_by(|&a, &b| {
-        let mut orderings = columns.iter().filter_map(|column| column[a].partial_cmp(&column[b]));
-        orderings.find(|ordering| ordering.is_ne()).unwrap_or(Ordering::Equal)
-    });
-    let sorted: Vec<_> = order.into_iter().map(|position| items[position]).collect();
+    // Each sort is stable, so the last has the most say.
+    let mut sorted = items.to_vec();
+    for criterion in criteria.iter().rev() {
+        let mut ranked: Vec<_> = ranks(ctx, &sorted, criterion)?.into_iter().zip(sorted).collect();
+        ranked.sort_by_key(|&(rank, _)| rank);
+        sorted = ranked.into_iter().map(|(_, item)| item).collect();
+    }
     layout::reorder(array, &sorted);
     Some(qjs::JS_DupValue(ctx, array))
 }

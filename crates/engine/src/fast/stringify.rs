@@ -1,12 +1,15 @@
 //! `JSON.stringify(value)`, which copies the untouched parts of a document from the graph.
 
-use codemode_catalog::graph::write_json_string;
+use codemode_catalog::graph::{must_escape, write_json_string};
 use rquickjs::qjs::{self, JSContext, JSValue};
 
-use crate::raw::{Pristine, layout, new_string, pristine, with_bytes};
+use crate::raw::layout::{self, Units};
+use crate::raw::{Pristine, new_string, pristine, with_bytes};
 use crate::spec::lazy;
 
 const MAX_DEPTH: usize = 100;
+/// Most keys and values are shorter, and need only quotes.
+const SHORT_BYTES: usize = 256;
 /// The text is held twice at the end, so a longer one needs less memory with QuickJS.
 const MAX_BYTES: usize = 8 << 20;
 
@@ -54,6 +57,15 @@ impl Writer {
                     (qjs::JS_VALUE_GET_FLOAT64(value), ryu_js::Buffer::new());
                 let text = if number.is_finite() { buffer.format_finite(number) } else { "null" };
                 self.out.extend_from_slice(text.as_bytes());
+            }
+            qjs::JS_TAG_STRING
+                if let Some(Units::Latin1(text)) = layout::units(value)
+                    && text.len() < SHORT_BYTES
+                    && text.iter().all(|&byte| byte.is_ascii() && !must_escape(byte)) =>
+            {
+                self.out.push(b'"');
+                self.out.extend_from_slice(text);
+                self.out.push(b'"');
             }
             qjs::JS_TAG_STRING | qjs::JS_TAG_STRING_ROPE => {
                 let write = |bytes: &[u8]| {

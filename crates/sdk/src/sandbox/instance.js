@@ -8,6 +8,8 @@ const INITIAL_PAGES = 24;
 const Ending = { returned: 0, fuel: 1, memory: 2, stack: 3, halted: 4, crashed: 5 };
 /** Calling with this many arguments takes 96 KiB of native stack, or throws. */
 const STACK_PROBE = Array.from({ length: 12_288 });
+/** An engine that uses less of its own stack has left plenty of the native one. */
+const SHALLOW_BYTES = 16_384;
 const nothing = () => {};
 
 const encoder = new TextEncoder();
@@ -52,7 +54,8 @@ export class Instance {
       /** @type {(header: number, headerLength: number, payload: number, payloadLength: number) => void} */
       send: (header, headerLength, payload, payloadLength) => {
         // An overflow inside the Worker's module would fail every request. Here it fails one.
-        Reflect.apply(nothing, null, STACK_PROBE);
+        if (this.#stackTop - this.#exports.stack_pointer.value > SHALLOW_BYTES)
+          Reflect.apply(nothing, null, STACK_PROBE);
         this.#interruption = Ending.halted;
         this.#answer(this.#view(header, headerLength), this.#view(payload, payloadLength));
         if (this.#interruption !== undefined) throw this.#interruption;
