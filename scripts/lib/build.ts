@@ -66,6 +66,8 @@ async function cargoTool(crate: string, binary: string, library: string): Promis
         "--quiet",
         "--locked",
         "--force",
+        // Leaves out wasm-bindgen's TLS, which takes as long as the rest.
+        "--no-default-features",
         "--root",
         root,
         "--bin",
@@ -80,9 +82,13 @@ async function cargoTool(crate: string, binary: string, library: string): Promis
 
 /** The environment in which `worker-build` downloads nothing, with its path in `WORKER_BUILD`. */
 export async function workerBuildTools(): Promise<Record<string, string>> {
+  const [WORKER_BUILD, WASM_BINDGEN_BIN] = await Promise.all([
+    cargoTool("worker-build", "worker-build", "worker"),
+    cargoTool("wasm-bindgen-cli", "wasm-bindgen", "wasm-bindgen"),
+  ]);
   return {
-    WORKER_BUILD: await cargoTool("worker-build", "worker-build", "worker"),
-    WASM_BINDGEN_BIN: await cargoTool("wasm-bindgen-cli", "wasm-bindgen", "wasm-bindgen"),
+    WORKER_BUILD,
+    WASM_BINDGEN_BIN,
     ESBUILD_BIN: join(ROOT, "node_modules", ".bin", "esbuild"),
   };
 }
@@ -101,16 +107,16 @@ async function buildWasm(folder: string, name: string, out: string): Promise<voi
 const buildTool = (): Promise<void> =>
   once(join(BUILD, "tool.stamp"), sourceHash(), async () => {
     console.error("Building. The first build takes some minutes.");
-    await run("cargo", ["build", "--release", "--locked", "-p", "codemode-build"]);
+    await run("cargo", ["build", "--profile=tool", "--locked", "-p", "codemode-build"]);
     const metadata = output("cargo", ["metadata", "--no-deps", "--format-version=1"]);
     rmSync(TOOL, { force: true });
-    copyFileSync(join(JSON.parse(metadata!).target_directory, "release", basename(TOOL)), TOOL);
+    copyFileSync(join(JSON.parse(metadata!).target_directory, "tool", basename(TOOL)), TOOL);
   });
 
 export async function buildWorker(): Promise<void> {
   await buildTool();
   await once(join(BUILD, "stamp"), sourceHash(), async () => {
-    await run(TOOL, ["engine", join(BUILD, "engine.wasm")]);
+    await Promise.all([run(TOOL, ["engine", join(BUILD, "engine.wasm")]), workerBuildTools()]);
     await buildWasm(".", "codemode-worker", join(BUILD, "worker"));
   });
 }

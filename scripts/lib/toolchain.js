@@ -51,6 +51,16 @@ const REQUIREMENTS = [
       "clang and llvm-ar that can target WebAssembly: `apt install clang llvm`, " +
       "or `brew install llvm` with its bin folder on PATH (Apple's clang cannot)",
   },
+  {
+    name: "openssl",
+    isMet: () =>
+      process.platform !== "linux" ||
+      Boolean(process.env.OPENSSL_DIR ?? output("pkg-config", ["--modversion", "openssl"])),
+    packages: ["libopenssl-static"],
+    /** @param {string} prefix */
+    environment: (prefix) => ({ OPENSSL_DIR: prefix, OPENSSL_STATIC: "1" }),
+    advice: "OpenSSL's headers, for worker-build: `apt install libssl-dev pkg-config`",
+  },
 ];
 
 /** @param {string} folder */
@@ -84,6 +94,7 @@ async function installFromCondaForge(missing) {
     ]);
   });
   addToPath(join(prefix, "bin"));
+  Object.assign(process.env, ...missing.map(({ environment }) => environment?.(prefix)));
 }
 
 export async function setUp() {
