@@ -5,7 +5,6 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { DEMO_USER } from "../demo/api.ts";
 import { DEMO_DESCRIPTION } from "../demo/start.ts";
-import { temporaryFolder } from "../scripts/lib/build.ts";
 import { configFile, execute, launch, zoneNames } from "./support/commands.ts";
 import { startUpstream } from "./support/upstream.ts";
 import { KEY, cloudflareSource, descriptionFile, siteFor } from "./support/worker.ts";

@@ -248,7 +248,8 @@ test("a token is renewed once however many calls race, and a revoked one asks fo
   assert.equal(state.refreshes, 2);
 
   const token = await tokenOf(mail.seen.at(-1)!.headers);
-  await Promise.all([token.destroy(), (await provider.Grant.find(token.grantId)).destroy()]);
+  await (await provider.Grant.find(token.grantId)).destroy();
+  await token.destroy();
   await connectByLink(THREE, "another");
   assert.deepEqual(
     await worker.value("search", 'codemode.tools("mail")[1].name === "only_for_another"', {

@@ -223,11 +223,10 @@ test("toLowerCase", async () => {
 });
 
 test("regular expressions", async () => {
-  const atoms = [
-    ..."a b c A k s ab abc é 😀 . \\s \\S \\d \\w \\W [a-c] [^a] [^\\w] [b-é] \\n \\u212a \\u017f".split(
+  const atoms =
+    "a b c A k s ab abc é 😀 . \\s \\S \\d \\w \\W [a-c] [^a] [^\\w] [b-é] \\n \\u212a \\u017f".split(
       " ",
-    ),
-  ];
+    );
   const warm =
     'const warm = (regex) => { for (let use = 0; use < 8; use++) "".search(regex); return regex }';
   const pattern = (depth: number): string =>

@@ -22,7 +22,7 @@ export async function startCloudflareApi() {
   const ofWorker = (result: () => unknown) => () =>
     state.worker ? result() : failure(404, 10007, "This Worker does not exist on your account.");
   const bindings = () =>
-    state.worker!.metadata.bindings.map(({ text: _, ...binding }: any) =>
+    state.worker!.metadata.bindings.map(({ text: _secret, ...binding }: any) =>
       binding.name === "CATALOGS"
         ? { ...binding, type: "kv_namespace", namespace_id: state.namespaces[0].id }
         : binding,
