@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { DEMO_ACCOUNT } from "../demo/api.ts";
 import { seeded } from "../tests/support/inputs.ts";
 import { READ_ONLY, mcpSource, modern, serveMcp, tool } from "../tests/support/mcp.ts";
-import { startUpstream } from "../tests/support/upstream.ts";
+import { holder, startUpstream } from "../tests/support/upstream.ts";
 import { cloudflareSource } from "../tests/support/worker.ts";
 import { DESCRIPTION } from "./fixture.ts";
 import { measuredWorker, wasmMegabytes } from "./memory.ts";
@@ -73,11 +73,6 @@ const RUNAWAYS: [string, RegExp][] = [
 ];
 
 async function startUpstreams(delay: () => Promise<void>) {
-  const holder = (id: string) => ({
-    tokenId: id,
-    user: { id, email: `${id}@example.com` },
-    accounts: [DEMO_ACCOUNT],
-  });
   const api = await startUpstream(
     Object.fromEntries(TOKENS.map((token) => [token, holder(token)])),
   );

@@ -9,14 +9,10 @@ import { DEMO_ACCOUNT } from "../demo/api.ts";
 import { listen } from "../demo/http.ts";
 import { mcpSource, serveMcp, text, withSessions } from "./support/mcp.ts";
 import { Visitor } from "./support/oauth.ts";
-import { startUpstream } from "./support/upstream.ts";
+import { strictSettings } from "./support/provider.ts";
+import { holder, startUpstream } from "./support/upstream.ts";
 import { KEY, TestWorker, cloudflareSource } from "./support/worker.ts";
 
-const holder = (id: string) => ({
-  tokenId: id,
-  user: { id, email: `${id}@example.com` },
-  accounts: [DEMO_ACCOUNT],
-});
 const [ONE, TWO, THREE] = ["cfut_one", "cfut_two", "cfut_three"];
 const api = await startUpstream({
   [ONE]: holder("one"),
@@ -37,19 +33,7 @@ const provider = new Provider(issuer, {
       }),
     },
   },
-  ttl: {
-    AccessToken: () => state.tokenSeconds,
-    RefreshToken: 3600,
-    Grant: 3600,
-    Session: 3600,
-    Interaction: 600,
-  },
-  rotateRefreshToken: true,
-  clockTolerance: 0,
-  findAccount: (_: unknown, accountId: string) => ({
-    accountId,
-    claims: () => ({ sub: accountId }),
-  }),
+  ...strictSettings(state),
 });
 provider.on(
   "grant.success",

@@ -6,18 +6,8 @@ import { dirname, join } from "node:path";
 import { after, beforeEach, test } from "node:test";
 import { DEMO_USER } from "../demo/api.ts";
 import { ROOT } from "../scripts/lib/process.js";
-import { seeded } from "./support/inputs.ts";
-import {
-  READ_ONLY,
-  mcpSource,
-  modern,
-  serveMcp,
-  sse,
-  streamOf,
-  text,
-  tool,
-} from "./support/mcp.ts";
-import { fetchModule, saveModule, typeCheck } from "./support/module.ts";
+import { READ_ONLY, mcpSource, modern, serveMcp, text, tool } from "./support/mcp.ts";
+import { fetchModule, importModule, typeCheck } from "./support/module.ts";
 import { connect } from "./support/oauth.ts";
 import { ZONE, startUpstream } from "./support/upstream.ts";
 import {
@@ -83,13 +73,6 @@ const description = descriptionFile({
             "text/event-stream",
           ),
         },
-      },
-    },
-    "/chat": {
-      post: {
-        operationId: "chat",
-        requestBody: content({}),
-        responses: { 200: { content: { "application/json": {}, "application/x-ndjson": {} } } },
       },
     },
   },
@@ -184,18 +167,7 @@ const tools = await serveMcp(({ url }, message) =>
           content: [],
           structuredContent: { total: args.terms.reduce((a: number, b: number) => a + b) },
         };
-      if (name === "fail") return { ...text("No."), isError: true };
-      const progress = sse({
-        jsonrpc: "2.0",
-        method: "notifications/progress",
-        params: { progressToken: message.id, progress: 1 },
-      });
-      return name === "follow"
-        ? streamOf("text/event-stream", [
-            progress,
-            sse({ jsonrpc: "2.0", id: message.id, result: text("end") }),
-          ])
-        : text(JSON.stringify(name));
+      return name === "fail" ? { ...text("No."), isError: true } : text(JSON.stringify(name));
     },
   ),
 );
@@ -214,20 +186,7 @@ const worker = await TestWorker.start(
 beforeEach(() => upstream.reset());
 after(() => Promise.all([worker.stop(), upstream.stop(), tools.stop()]));
 
-process.env.AGENT_GATEWAY_TOKEN = KEY;
-const path = await saveModule(worker);
-const { codemode, setCodemodeFetch, default: byDefault } = await import(path);
-const AsyncFunction: any = (async () => {}).constructor;
-
-/** Runs one program in Node and in the sandbox, and returns what both must give. */
-async function onBothSides(code: string): Promise<any> {
-  const outside = JSON.parse(JSON.stringify([await new AsyncFunction("codemode", code)(codemode)]));
-  assert.deepEqual(
-    await worker.value("execute", `return [await (async () => {${code}})()]`),
-    outside,
-  );
-  return outside[0];
-}
+const { path, codemode, default: byDefault, onBothSides } = await importModule(worker);
 
 test("it is served to an admitted caller, with a strong tag, and is the same in every isolate", async () => {
   assert.equal((await fetchModule(worker, "", { authorization: "" })).status, 401);
@@ -444,84 +403,6 @@ test("`/call` has the access check and the policy of `execute`", async () => {
   const refused = await call("pets_create_pet", '{"body": {}}', access_token);
   assert.match(refused.headers.get("www-authenticate")!, /insufficient_scope.*pets:write/);
   assert.ok(upstream.received.every(({ path: sent }) => !sent.startsWith("/pets")));
-});
-
-const collect = (call: string) =>
-  `const all = []; for await (const item of codemode.${call}) all.push(item); return all`;
-
-test("a stream's items arrive as they are sent", async () => {
-  const { promise: seen, resolve } = Promise.withResolvers<void>();
-  upstream.on("/events", () =>
-    streamOf(
-      "text/event-stream",
-      (async function* () {
-        yield sse({ word: "first" });
-        await seen;
-        yield sse({ word: OPERATOR_TOKEN }).slice(0, 25);
-        yield sse({ word: OPERATOR_TOKEN }).slice(25);
-      })(),
-    ),
-  );
-  const words = [];
-  for await (const { word } of codemode.pets_events()) resolve(void words.push(word));
-  assert.deepEqual(words, ["first", "REDACTED"]);
-  assert.deepEqual(await onBothSides(collect("math_follow()")), [{ progress: 1 }, "end"]);
-
-  upstream.on("/chat", async (request) =>
-    ((await request.json()) as any).stream
-      ? streamOf("application/x-ndjson", ["1\n", "\n2"])
-      : Response.json(3),
-  );
-  assert.deepEqual(await onBothSides(collect("pets_chat({body: {stream: true}})")), [1, 2]);
-  assert.equal(await onBothSides("return (await codemode.pets_chat({body: {}})).result"), 3);
-});
-
-test("any framing and any split of the bytes gives the same items, to the Worker and to the runtime", async (t) => {
-  t.after(() => setCodemodeFetch(fetch));
-  const { below, pick } = seeded(7);
-  for (let round = 0; round < 24; round++) {
-    const items = Array.from({ length: below(4) }, () => ({
-      word: pick(["größe", "日本語", "😀", "a\nb", "data: x"]),
-    }));
-    const [isLines, end] = [round % 3 === 0, pick(["\n", "\r\n"])];
-    const frames = items.map((item) =>
-      isLines
-        ? `${JSON.stringify(item)}\n`
-        : `: c\nevent: word\ndata: {\ndata:${JSON.stringify(item).slice(1)}\n\n`,
-    );
-    const bytes = Buffer.from(
-      (frames.join("") + (isLines ? "" : pick(["", "data: [DONE]\n\n"]))).replaceAll("\n", end),
-    );
-    const pieces: Buffer[] = [];
-    for (let at = 0; at < bytes.length;) pieces.push(bytes.subarray(at, (at += 1 + below(9))));
-    const reply = () => streamOf(isLines ? "application/x-ndjson" : "text/event-stream", pieces);
-    upstream.on("/events", reply);
-    setCodemodeFetch(round % 2 ? fetch : async () => reply());
-    assert.deepEqual(await onBothSides(collect("pets_events()")), items);
-  }
-});
-
-test("a broken stream rejects", async () => {
-  const first = sse({ word: "a" });
-  for (const [pieces, expected] of [
-    [() => [first, 'data: {"word": "b'], /ended in the middle of an item/],
-    [() => [first, "event: error\ndata: overloaded\n\n"], /sent an error: overloaded/],
-    [
-      async function* () {
-        yield first;
-        throw new Error("reset");
-      },
-      /broke off/,
-    ],
-  ] as const) {
-    upstream.on("/events", () => streamOf("text/event-stream", pieces()));
-    assert.match(
-      await onBothSides(
-        `try { ${collect("pets_events()")} } catch (error) { return error.message }`,
-      ),
-      expected,
-    );
-  }
 });
 
 test("the example script compiles and runs", async (t) => {

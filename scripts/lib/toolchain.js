@@ -64,7 +64,7 @@ const REQUIREMENTS = [
 ];
 
 /** @param {string} folder */
-export function addToPath(folder) {
+function addToPath(folder) {
   process.env.PATH = `${folder}${delimiter}${process.env.PATH}`;
 }
 

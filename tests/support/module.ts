@@ -30,6 +30,26 @@ export async function saveModule(
   return join(folder, "codemode.mts");
 }
 
+const AsyncFunction: any = (async () => {}).constructor;
+
+/** Its exports, its path, and `onBothSides`, which runs one program in Node and in the sandbox, and returns what both must give. */
+export async function importModule(worker: TestWorker): Promise<any> {
+  process.env.AGENT_GATEWAY_TOKEN = KEY;
+  const path = await saveModule(worker);
+  const exported = await import(path);
+  async function onBothSides(code: string): Promise<unknown> {
+    const outside = JSON.parse(
+      JSON.stringify([await new AsyncFunction("codemode", code)(exported.codemode)]),
+    );
+    assert.deepEqual(
+      await worker.value("execute", `return [await (async () => {${code}})()]`),
+      outside,
+    );
+    return outside[0];
+  }
+  return { ...exported, path, onBothSides };
+}
+
 export async function typeCheck(files: string[], ...options: string[]): Promise<void> {
   const args = [
     "--strict",

@@ -3,13 +3,30 @@ import { createServer } from "node:http";
 import Provider from "oidc-provider";
 import { listen } from "../../demo/http.ts";
 
-export const SCOPES = {
+const SCOPES = {
   "zone.read": "Zone Read",
   "dns.read": "DNS Read",
   "dns.write": "DNS Write",
   "workers-scripts.write": "Workers Scripts Write",
 };
 export const CLIENT_SECRET = "the-workers-client-secret";
+
+/** Tokens rotate, and expire on time. */
+export const strictSettings = (state: { tokenSeconds: number }) => ({
+  rotateRefreshToken: true,
+  clockTolerance: 0,
+  ttl: {
+    AccessToken: () => state.tokenSeconds,
+    RefreshToken: 3600,
+    Grant: 3600,
+    Session: 3600,
+    Interaction: 600,
+  },
+  findAccount: (_: unknown, accountId: string) => ({
+    accountId,
+    claims: () => ({ sub: accountId }),
+  }),
+});
 
 /** It listens at once, and answers after `serveFor`, as its client needs the Worker's URL. */
 export async function startProvider() {
@@ -47,20 +64,8 @@ scopes = { ${Object.entries(SCOPES)
         pkce: { required: () => true },
         // As Cloudflare does. It ends the grant if a rotated token is used again.
         issueRefreshToken: () => true,
-        rotateRefreshToken: true,
         expiresWithSession: () => false,
-        clockTolerance: 0,
-        ttl: {
-          AccessToken: () => state.tokenSeconds,
-          RefreshToken: 3600,
-          Grant: 3600,
-          Session: 3600,
-          Interaction: 600,
-        },
-        findAccount: (_: unknown, accountId: string) => ({
-          accountId,
-          claims: () => ({ sub: accountId }),
-        }),
+        ...strictSettings(state),
       });
       state.provider.on(
         "grant.success",

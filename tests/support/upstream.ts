@@ -1,9 +1,16 @@
 // The demo API as a mock: it records what it is sent, and a test can take over any route.
 import { createServer } from "node:http";
-import { type Holder, demoApi } from "../../demo/api.ts";
+import { DEMO_ACCOUNT, type Holder, demoApi } from "../../demo/api.ts";
 import { type Handler, listen, nodeHandler } from "../../demo/http.ts";
 
 export const ZONE = "20e00000000000000000000000000001";
+
+/** A person on the demo's account. */
+export const holder = (id: string): Holder => ({
+  tokenId: id,
+  user: { id, email: `${id}@example.com` },
+  accounts: [DEMO_ACCOUNT],
+});
 
 export interface Received {
   method: string;
