@@ -11,6 +11,8 @@ use crate::{Catalog, Operation};
 /// A longer schema is written out once more at most, in `$defs`. So the text stays linear.
 const MAX_REPEATED_BYTES: usize = 200;
 const MAX_NESTING: usize = 24;
+/// Each link of a chain of `allOf`s is searched for read-only properties, which would be quadratic.
+const MAX_SEARCHED_PARTS: usize = 64;
 const TYPES: [&str; 7] = ["object", "array", "string", "number", "integer", "boolean", "null"];
 const BYTES: &str = r#"{"anyOf":[{"type":"string"},{"type":"object","properties":{"$base64":{"type":"string"},"name":{"type":"string"},"type":{"type":"string"}},"required":["$base64"]}]}"#;
 
@@ -170,7 +172,7 @@ impl<'a> Writer<'a> {
     fn keywords(&mut self, schema: Value<'a>, nesting: usize, left_out: &[&str]) {
         let outer = self.unsent.len();
         if schema.get("allOf").is_some() {
-            let read_only = Shape::of(&[schema]).properties.into_iter();
+            let read_only = Shape::of_at_most(MAX_SEARCHED_PARTS, &[schema]).properties.into_iter();
             let read_only =
                 read_only.filter(|(_, schemas)| Shape::annotations(schemas).flag("readOnly"));
             self.unsent.extend(read_only.map(|(name, _)| name));

@@ -65,10 +65,15 @@ pub(crate) struct Shape<'a> {
 
 impl<'a> Shape<'a> {
     pub fn of(schemas: &[Value<'a>]) -> Self {
+        Self::of_at_most(usize::MAX, schemas)
+    }
+
+    /// Stops when it has merged `parts` schemas.
+    pub fn of_at_most(parts: usize, schemas: &[Value<'a>]) -> Self {
         let mut shape = Self::default();
         let mut seen = FxHashSet::default();
         let mut unmerged: Vec<_> = schemas.iter().rev().copied().collect();
-        while let Some(schema) = unmerged.pop() {
+        while let Some(schema) = unmerged.pop().filter(|_| seen.len() < parts) {
             if seen.insert(schema.node()) {
                 shape.merge(schema);
                 let next = unmerged.len();
