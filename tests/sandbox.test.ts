@@ -90,6 +90,11 @@ describe("with the default limits", async () => {
     assert.deepEqual(upstream.received, []);
   });
 
+  test("a program's variables make room for printing its result", async () => {
+    const code = `const large = new Uint8Array(40e6); return "[" + '{"a":1},'.repeat(200000) + "1]"`;
+    assert.deepEqual((await worker.value("execute", code))[0], { a: 1 });
+  });
+
   test("a program cannot make the host's memory or the second block grow without bound", async () => {
     const wide = "{ ['k'.repeat(20000)]: Array(4000).fill(0) }";
     await worker.failure(

@@ -6,7 +6,9 @@ export interface Native {
   send(header: string, payload?: string | Uint8Array): any;
   borrow(request: string): { value: any } | { name: string; message: string };
   openSpec(source: string): object;
-  compile(program: string): () => Promise<unknown>;
+  compile(program: string): (kept: object) => Promise<unknown>;
+  /** The size at which garbage is next collected, and so about the most that is in use. */
+  heapBound(): number;
   /** Describes a position of the compiled program in the agent's own text. */
   locate(line: number, column: number): string | undefined;
   print(value: unknown, limit: number, present: Function): { text: string; cuts?: string };
@@ -46,6 +48,7 @@ export interface Settings {
   apis: string[];
   servers: string[];
   outputCharacters: number;
+  memoryBytes: number;
 }
 
 /** What each script is called with. */

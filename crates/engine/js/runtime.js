@@ -14,13 +14,15 @@ export default (native) => {
   const loaded = Object.create(null);
   /** @type {Map<unknown, unknown>} */
   const unhandled = new Map();
+  /** @type {{ locals: unknown }} Captures the program's variables, so that no time goes on freeing them. */
+  const kept = { locals: undefined };
   let rejectionsShown = 0;
   let settled = false;
 
   /** @type {import("./native.js").Kit} */
   const kit = {
     native,
-    settings: { tool: "search", apis: [], servers: [], outputCharacters: 0 },
+    settings: { tool: "search", apis: [], servers: [], outputCharacters: 0, memoryBytes: 0 },
     attaches: false,
     notice: (text) => native.send('{"notice":{}}', text),
     use: (name) => (loaded[name] ??= native.script(name)(kit)),
@@ -52,7 +54,7 @@ export default (native) => {
 
   /** @param {string} program */
   async function resultOf(program) {
-    const value = /** @type {any} */ (await native.compile(program)());
+    const value = /** @type {any} */ (await native.compile(program)(kept));
     if (typeof value === "function") {
       // As in `async ({ cloudflare }) => …`.
       const destructures = value.length > 0 && /^[^(]*\(\s*\{/.test(`${value}`);
@@ -85,6 +87,8 @@ export default (native) => {
   async function run(program) {
     try {
       const value = await resultOf(program);
+      // Printing may need the room.
+      if (native.heapBound() > kit.settings.memoryBytes / 2) kept.locals = undefined;
       if (settled) return;
       const limit = kit.settings.outputCharacters;
       kit.attaches = true;

@@ -28,6 +28,7 @@ pub(crate) fn load_runtime<'js>(ctx: &Ctx<'js>, host: Rc<dyn Host>) -> Result<Ob
     native.set("decodeUtf8", Func::from(bytes::decode_utf8))?;
     native.set("digest", Func::from(bytes::digest))?;
     native.set("compareAscii", Func::from(fast::compare_ascii))?;
+    native.set("heapBound", Func::from(raw::collection_threshold))?;
     add_host_functions(&native, host)?;
     add_program_functions(&native)?;
     scripts::compile(ctx.clone(), "runtime".into())?.call((native,))

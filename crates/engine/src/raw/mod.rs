@@ -52,6 +52,11 @@ pub(crate) fn install(ctx: &Ctx<'_>) -> Result<()> {
     Ok(())
 }
 
+pub(crate) fn collection_threshold(ctx: Ctx<'_>) -> f64 {
+    // SAFETY: `ctx` is live.
+    unsafe { qjs::JS_GetGCThreshold(qjs::JS_GetRuntime(ctx.as_raw().as_ptr())) as f64 }
+}
+
 /// Takes `value` over.
 pub(crate) unsafe fn owned<'js>(ctx: &Ctx<'js>, value: JSValue) -> Result<Value<'js>> {
     if qjs::JS_IsException(value) {
