@@ -9,7 +9,7 @@ import { TestWorker, UNTHROTTLED } from "../tests/support/worker.ts";
 import { clientOf } from "./client.ts";
 import { DESCRIPTION, startApi, startSignedIn } from "./fixture.ts";
 import { only } from "./options.ts";
-import { type Work, printTable, summarise, time, timeOnce } from "./timing.ts";
+import { type Timing, type Work, printTable, summarise, time, timeOnce } from "./timing.ts";
 
 const MODULE = "/.well-known/mcp/codemode.ts";
 const TRIVIAL = "async () => 1";
@@ -20,11 +20,14 @@ type Client = ReturnType<typeof clientOf>;
 
 /** `small` and `large` have the same rows, but for those that need the large input. */
 async function compare(head: string[], small: Rows, large: Rows): Promise<void> {
-  const rows = [];
-  for (const name of Object.keys(large).filter((row) => only.test(row))) {
-    const [onLarge, onSmall] = await time([large[name], ...(small[name] ? [small[name]] : [])]);
-    rows.push([name, onSmall?.median ?? "", onLarge.median, onLarge.p99]);
-  }
+  const names = Object.keys(large).filter((row) => only.test(row));
+  const works = names.flatMap((name) => [large[name], small[name]]).filter(Boolean);
+  const times = await time(works);
+  const timeOf = (work: Work): Timing | undefined => times[works.indexOf(work)];
+  const rows = names.map((name) => {
+    const { median, p99 } = timeOf(large[name])!;
+    return [name, timeOf(small[name])?.median ?? "", median, p99];
+  });
   printTable([...head, "p99"], rows);
 }
 
@@ -63,14 +66,20 @@ async function onApis(): Promise<void> {
         headers: { authorization: client.authorization },
       })
     ).headers.get("etag")!;
-    const programs = [...readCases("walkthrough"), ...readCases("more-workloads")].filter(
-      ({ large: needsLarge }) => isLarge || !needsLarge,
-    );
+    const operator = clientOf(worker.mcp);
+    const programs = [
+      ...(isLarge
+        ? readCases("workloads").filter(({ name }) => /^(one-schema|filter-paths)$/.test(name))
+        : []),
+      ...readCases("walkthrough"),
+      ...readCases("more-workloads").filter(({ large: needsLarge }) => isLarge || !needsLarge),
+    ];
     return {
       "`/health`": () => client.send("/health"),
       "The landing page": () => client.send("/"),
       "`tools/list`": () => client.rpc("tools/list"),
       "A trivial call": () => client.call("execute", TRIVIAL),
+      "The same with `ACCESS_KEY`": () => operator.call("execute", TRIVIAL),
       ...Object.fromEntries(
         programs.map(({ name, tool, code }) => [
           `\`${name}\``,

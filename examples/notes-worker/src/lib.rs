@@ -28,11 +28,9 @@ async fn save(note: Note, call: Call) -> Result<()> {
 
 #[event(start)]
 fn start() {
-    let notes = Functions::new("notes").read("get_note", "Reads a note by its title.", get).write(
-        "save_note",
-        "Creates or replaces a note.",
-        save,
-    );
+    let notes = Functions::new("notes")
+        .read("get_note", "Reads the caller's note that has a title.", get)
+        .write("save_note", "Creates or replaces a note.", save);
     codemode_sdk::start([notes]);
 }
 
