@@ -69,7 +69,7 @@ test("the fast paths for strings give what the general ones do", async () => {
     ).join("");
   const pairs = Array.from({ length: 4000 }, () => [ascii(), ascii()]);
   await assertAsInNode(
-    `return ${JSON.stringify(pairs)}.map(([a, b]) => a.localeCompare(b)).join("")`,
+    `return ${JSON.stringify(pairs)}.map(([a, b], index) => a.localeCompare(b, [undefined, "en", "en-US"][index % 3])).join("")`,
   );
   const texts = Array.from(
     { length: 150 },

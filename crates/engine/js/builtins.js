@@ -17,7 +17,8 @@ export default ({ native, use }) => {
   replace(String.prototype, {
     localeCompare(other, locales, options) {
       const [a, b] = [`${this}`, `${other}`];
-      const isDefault = locales === undefined && options === undefined;
+      const isDefault =
+        (locales === undefined || locales === "en" || locales === "en-US") && options === undefined;
       return (
         (isDefault ? native.compareAscii(a, b) : undefined) ??
         use("web/intl").compare(a, b, locales, options)

@@ -1,5 +1,5 @@
 //! Keeping a program's variables alive when it returns. Freeing a large reply takes a sixth as long
-//! as the whole call, and the memory is about to be wiped. `js/runtime.js` holds `$kept`.
+//! as the whole call, and the memory is about to be wiped. `js/runtime.js` holds `$kept$`.
 
 use oxc_ast::ast::{ArrowFunctionBody, Expression, Program, Statement};
 use oxc_span::GetSpan;
@@ -18,7 +18,7 @@ pub(super) fn keep(program: &Program<'_>, edits: &mut Edits) {
     let names = variables.flat_map(|variable| variable.id.get_binding_identifiers());
     let names: Vec<_> = names.map(|binding| binding.name.as_str()).take(MAX_KEPT).collect();
     if !names.is_empty() {
-        let capture = format!(";$kept.locals = () => [{}];", names.join(","));
+        let capture = format!(";$kept$.locals = () => [{}];", names.join(","));
         edits.insert(statements[0].span().start, capture);
     }
 }

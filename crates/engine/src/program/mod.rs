@@ -4,6 +4,7 @@ mod edits;
 mod fence;
 mod locals;
 mod names;
+mod patterns;
 mod result;
 mod typescript;
 
@@ -16,7 +17,7 @@ use oxc_span::SourceType;
 use edits::Edits;
 use names::Names;
 
-const PREFIX: &str = "(async ($kept) => {\n";
+const PREFIX: &str = "(async ($kept$) => {\n";
 const SUFFIX: &str = "\n})";
 /// How much of a line is quoted on each side of an error.
 const EXCERPT_BYTES: usize = 60;
@@ -122,6 +123,7 @@ fn translate(allocator: &Allocator, code: &str, source_type: SourceType) -> Resu
         return Err(Flaw { message: "this is TypeScript".into(), offset: 0, is_final: false });
     }
     locals::keep(&parsed.program, &mut edits);
+    patterns::give_positions(&parsed.program, &mut edits);
     result::return_result(&parsed.program, &names, &mut edits)?;
     edits.sort();
     Ok(edits)
