@@ -98,7 +98,7 @@ async function onApis(): Promise<void> {
     await rowsFor(large, !NEEDS_SPECS.skip),
   );
 
-  if (only.test("once")) {
+  if (only.test("Once")) {
     const once: [string, (served: typeof small) => Promise<number>][] = [
       [
         "Registering, consent and the token: four requests",
@@ -136,7 +136,7 @@ async function onApis(): Promise<void> {
       rows.push([name, await measure(small), await measure(large)]);
     printTable(["Once", "Demo ms", "Cloudflare ms"], rows);
   }
-  if (only.test("tokens") && DESCRIPTION !== DEMO_DESCRIPTION) {
+  if (only.test("Tokens") && DESCRIPTION !== DEMO_DESCRIPTION) {
     const client = clientOf(large.worker.mcp);
     const texts = {
       "The description, as compact JSON": JSON.stringify(readSpec("cloudflare.json")),

@@ -1,4 +1,4 @@
-import { readOptions } from "../scripts/lib/options.ts";
+import { oneOf, readOptions, refuse } from "../scripts/lib/options.ts";
 
 const values = readOptions(
   "npm run bench -- [--part peer|interfaces|sources] [--only PATTERN] [--chart FILE]",
@@ -9,6 +9,15 @@ const values = readOptions(
   },
 );
 
-export const { part, chart } = values;
+export const { chart } = values;
+export const parts = oneOf("part", values.part, ["peer", "interfaces", "sources"]);
 /** Picks rows by name. */
-export const only = new RegExp(values.only);
+export const only = patternOf(values.only);
+
+function patternOf(text: string): RegExp {
+  try {
+    return new RegExp(text);
+  } catch (error) {
+    return refuse(`--only: ${(error as Error).message}`);
+  }
+}

@@ -84,7 +84,7 @@ async function together(): Promise<void> {
       /Memory limit/,
     ),
   );
-  await step("Ten more, each with a change", async () => {
+  await step("Ten more refreshes, each with a change", async () => {
     const text = unpacked(CLOUDFLARE).toString();
     for (let count = 0; count < 10; count++) {
       publish(Buffer.from(text.replace('"summary": "', `"summary": "${count}`)));

@@ -54,6 +54,7 @@ export const rounded = (value: number): string =>
   });
 
 export function printTable(head: string[], rows: (string | number)[][]): void {
+  if (rows.length === 0) return;
   const line = (cells: string[]): string => `| ${cells.join(" | ")} |`;
   const body = rows.map((cells) =>
     line(cells.map((cell) => (typeof cell === "number" ? rounded(cell) : cell))),

@@ -55,6 +55,7 @@ test("a bad configuration gets an error that names the cause", async () => {
   const good = source('base_url = "https://api.example.com"');
   for (const [config, message] of [
     ["", /no source/],
+    [`[access]\n${good}[access]`, /line 5, column 2: `access` is there twice/],
     ["plan = ", /line 1, column 8/],
     [`plan = "pro"\n${good}`, /`pro`, expected `free` or `paid`/],
     [`${good}basurl = "x"`, /line 4, column 1: unknown field `basurl`/],

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { after, beforeEach, test } from "node:test";
 import { startUpstream } from "./support/upstream.ts";
-import { TestWorker, descriptionFile, source } from "./support/worker.ts";
+import { KEY, TestWorker, descriptionFile, source } from "./support/worker.ts";
 
 const [upstream, elsewhere] = [await startUpstream({}), await startUpstream({})];
 const SECRET = "s3cret/with+signs=";
@@ -88,6 +88,11 @@ test("a program cannot replace one, and a missing secret is named", async () => 
     await worker.failure("execute", call, message);
   }
   assert.deepEqual(upstream.received, []);
+  const status = await fetch(new URL("/sources", worker.mcp), {
+    headers: { authorization: `Bearer ${KEY}` },
+  });
+  const rows = (await status.json()) as { name: string; problem: string }[];
+  assert.match(rows.find(({ name }) => name === "unset")!.problem, /needs the secret NOT_SET/);
 });
 
 test("none follows a redirect elsewhere, even if the redirect repeats the query", async () => {

@@ -77,6 +77,10 @@ test("`npm run deploy` checks first, uploads the secrets, and shows a new access
     return { code: (await closed)[0], output: all() };
   };
   assert.match((await deploy({}, configFile("[sources.a]"))).output, /exactly one of/);
+  assert.match(
+    (await deploy({}, configFile('[sources.a]\nopenapi = "none.json"'))).output,
+    /cannot use none\.json: .*\n$/,
+  );
   assert.match((await deploy({})).output, /secrets that have no value: API_TOKEN/);
   assert.match(
     (await deploy({ API_TOKEN: "live-token", GITHUB_ACTIONS: "true" })).output,

@@ -1,7 +1,15 @@
-// Checks the configuration and its secrets, and runs `wrangler deploy`, which builds the site.
+// Checks the configuration and its secrets, builds the site, and runs `wrangler deploy`.
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Needs, checkConfig, fromUsersFolder, temporaryFolder } from "../lib/build.ts";
+import {
+  type Needs,
+  SITE,
+  buildSite,
+  checkConfig,
+  fromUsersFolder,
+  printProgress,
+  temporaryFolder,
+} from "../lib/build.ts";
 import { deployedSecrets } from "../lib/cloudflare.ts";
 import { readOptions } from "../lib/options.ts";
 import { ROOT, UserError, reportFailure, run } from "../lib/process.js";
@@ -71,19 +79,23 @@ async function deploy(): Promise<void> {
   const given = values.config ?? process.env.CODEMODE_CONFIG;
   const config = given === undefined ? join(ROOT, "codemode.toml") : fromUsersFolder(given);
   const [needs, local] = [await checkConfig(config), availableSecrets(config)];
-  const env = { CODEMODE_CONFIG: config };
+  // Built here and not by Wrangler, whose own report would bury the cause of a failure.
+  const build = (): Promise<void> => buildSite(config, SITE, printProgress);
+  const env = { CODEMODE_SITE_IS_BUILT: "true" };
   if (values["dry-run"]) {
     for (const name of needs.named.filter((named) => !local[named])) {
       console.error(
         `warning: the secret ${name} has no value here. Deploying needs one, unless the Worker has it already`,
       );
     }
+    await build();
     const bundle = join(ROOT, "build", "bundle");
     rmSync(bundle, { recursive: true, force: true });
     return run("wrangler", ["deploy", "--dry-run", "--outdir", bundle], env);
   }
 
   const { uploads, newAccessKey } = planSecrets(needs, local, await deployedSecrets());
+  await build();
   const [secrets, report] = ["secrets.json", "report.ndjson"].map((name) =>
     join(temporaryFolder(), name),
   );

@@ -3,13 +3,15 @@ import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DEMO_DESCRIPTION } from "../../demo/start.ts";
 import { buildSite } from "../lib/build.ts";
-import { readOptions } from "../lib/options.ts";
+import { oneOf, readOptions, wholeNumber } from "../lib/options.ts";
 import { ROOT, output, reportFailure, run } from "../lib/process.js";
 
-const { seconds, only } = readOptions("npm run fuzz -- [--seconds COUNT] [--only TARGET]", {
+const values = readOptions("npm run fuzz -- [--seconds COUNT] [--only TARGET]", {
   seconds: { type: "string", default: "180" },
   only: { type: "string" },
 });
+const seconds = wholeNumber("seconds", values.seconds, 1);
+const targets = oneOf("only", values.only, ["description", "catalog", "program", "messages"]);
 const FOLDER = join(ROOT, "build", "fuzz");
 const COVERAGE = ["level=4", "inline-8bit-counters", "pc-table", "trace-compares"];
 const RUSTFLAGS = [
@@ -34,7 +36,7 @@ async function fuzz(): Promise<void> {
     RUSTFLAGS,
     CARGO_PROFILE_RELEASE_LTO: "off",
   });
-  for (const target of only ? [only] : ["description", "catalog", "program", "messages"]) {
+  for (const target of targets) {
     const corpus = join(FOLDER, target);
     mkdirSync(corpus, { recursive: true });
     for (const [index, seed] of examples(target === "catalog" ? "description" : target).entries())

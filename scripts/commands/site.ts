@@ -1,7 +1,8 @@
 // Wrangler's build command: fills the folder that `wrangler.toml` deploys.
 import { join } from "node:path";
-import { buildSite, printProgress } from "../lib/build.ts";
+import { SITE, buildSite, printProgress } from "../lib/build.ts";
 import { ROOT, reportFailure } from "../lib/process.js";
 
 const config = process.env.CODEMODE_CONFIG ?? join(ROOT, "codemode.toml");
-await buildSite(config, join(ROOT, "build", "site"), printProgress).catch(reportFailure);
+if (!process.env.CODEMODE_SITE_IS_BUILT)
+  await buildSite(config, SITE, printProgress).catch(reportFailure);

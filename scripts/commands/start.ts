@@ -11,7 +11,7 @@ import {
   printProgress,
   temporaryFolder,
 } from "../lib/build.ts";
-import { readOptions } from "../lib/options.ts";
+import { readOptions, wholeNumber } from "../lib/options.ts";
 import { ROOT, UserError, reportFailure } from "../lib/process.js";
 import { type Secrets, accessKeyIn, availableSecrets, newKey } from "../lib/secrets.ts";
 import { serve } from "../lib/serve.ts";
@@ -56,9 +56,7 @@ async function start(): Promise<void> {
     config: { type: "string" },
     port: { type: "string", default: "8790" },
   });
-  if (!/^\d+$/.test(values.port) || Number(values.port) > 65_535) {
-    throw new UserError(`--port must be a number up to 65535, and is "${values.port}"`);
-  }
+  const port = wholeNumber("port", values.port, 0, 65_535);
   const site = temporaryFolder();
   if (values.config !== undefined && values.openapi !== undefined) {
     throw new UserError("give --config or --openapi, not both");
@@ -73,7 +71,6 @@ async function start(): Promise<void> {
   const key = accessKeyIn(available) ?? newKey();
   const needs = await checkConfig(config);
   await buildSite(config, site, printProgress);
-  const port = Number(values.port);
   const resourcePersistencePath = stateFolder(demo ? "demo" : (values.openapi ?? config), port);
   const secrets = secretsFor(needs, available, resourcePersistencePath ?? site);
   const { url } = await serve(
@@ -84,6 +81,10 @@ async function start(): Promise<void> {
   if (demo)
     console.log(
       "\nServing the DEMO API: made-up data in memory, not Cloudflare. For real sources, use --config or --openapi.",
+    );
+  if (needs.actsAsCaller)
+    console.log(
+      "\nThe key can search Cloudflare's API but not call it. For that, use a Cloudflare API token that `allow` admits.",
     );
   console.log(
     `\n  MCP URL:     ${new URL("/mcp", url)}\n  Bearer key:  ${key}\n  Playground:  ${new URL("/playground", url)}\n`,

@@ -10,6 +10,8 @@ import { ROOT, UserError, output, run } from "./process.js";
 import { CACHE } from "./toolchain.js";
 
 const BUILD = join(ROOT, "build");
+/** Where `wrangler.toml` expects the site. */
+export const SITE = join(BUILD, "site");
 const TOOL = join(BUILD, "codemode-build");
 const SOURCES = [
   "Cargo.*",

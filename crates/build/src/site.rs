@@ -34,7 +34,7 @@ pub fn check(config_path: &Path) -> Result<()> {
         "named": manifest.secrets().collect::<Vec<_>>(),
         "generated": Vec::from_iter(has(Source::is_personal).then_some(SecretName::CONNECTIONS_KEY)),
         "admitsOthers": !manifest.access.allow.is_empty(),
-    "actsAsCaller": has(Source::acts_as_caller),
+        "actsAsCaller": has(Source::acts_as_caller),
     });
     println!("{needs}");
     Ok(())
@@ -87,9 +87,14 @@ fn read_config(path: &Path) -> Result<Config> {
         .context("it is not UTF-8 text. Save it as UTF-8")?;
     // Not toml's own report, which quotes the line: that may hold a credential put there by mistake.
     let config: Config = toml::from_str(&text).map_err(|error| {
-        let before = &text[..error.span().map_or(0, |span| span.start)];
+        let span = error.span().unwrap_or_default();
+        let before = &text[..span.start];
+        let message = match error.message() {
+            "duplicate key" => format!("`{}` is there twice", &text[span]),
+            message => message.to_owned(),
+        };
         let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
-        anyhow!("line {}, column {column}: {}", before.matches('\n').count() + 1, error.message())
+        anyhow!("line {}, column {column}: {message}", before.matches('\n').count() + 1)
     })?;
     config.check()?;
     Ok(config)

@@ -20,6 +20,7 @@ mod room;
 mod run;
 mod sandbox;
 mod server;
+mod small;
 mod upstream;
 mod web;
 

@@ -88,7 +88,7 @@ impl Source {
         self.profile == Some(Profile::Cloudflare)
     }
 
-    fn secrets(&self) -> impl Iterator<Item = &SecretName> {
+    pub(crate) fn secrets(&self) -> impl Iterator<Item = &SecretName> {
         self.auth.iter().flat_map(Auth::secrets).chain(self.headers.secrets())
     }
 

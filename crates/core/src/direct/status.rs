@@ -35,17 +35,18 @@ pub(crate) async fn serve(request: &Admitted<'_>, _: crate::Body) -> Result<Resp
         let failed = status
             .and_then(|status| status.error)
             .map(|_| "its last refresh failed. See the Worker's logs.".into());
+        let unset = upstream::check_secrets(*scope, source).err();
         json!({
             "name": source.name,
             "kind": kind,
-        "profile": source.profile,
+            "profile": source.profile,
             "host": source.host(),
             "access": permitted.as_ref().map_or("search", |permission| permission.as_str()),
             "operations": catalog.as_ref().ok().map(|catalog| catalog.operation_count()),
             "bytes": catalog.as_ref().ok().map(|catalog| catalog.as_bytes().len()),
             "refreshed_ms": refreshed_ms,
             "connect": (source.is_personal() && upstream.tools_fetched_ms(source).is_none()).then(|| oauth::connection_link(caller, source, None)),
-            "problem": catalog.err().or(failed).or(permitted.err()),
+            "problem": unset.or(catalog.err()).or(failed).or(permitted.err()),
         })
     });
     Ok(web::json(StatusCode::OK, &rows.collect::<Vec<_>>()).with(header::CACHE_CONTROL, "no-store"))

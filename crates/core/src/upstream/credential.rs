@@ -41,6 +41,11 @@ pub(super) fn secret(
     })
 }
 
+/// Fails on the first of a source's secrets that is not set.
+pub(crate) fn check_secrets(scope: Scope<'_>, source: &Source) -> Result<(), String> {
+    source.secrets().try_for_each(|name| secret(scope, source, name).map(drop))
+}
+
 /// The token of a source whose credential is a plain bearer.
 pub(crate) fn bearer(
     scope: Scope<'_>,

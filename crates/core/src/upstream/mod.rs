@@ -36,7 +36,7 @@ use futures_util::future::{join, join_all};
 
 pub(crate) use client_credentials::ClientTokens;
 pub(crate) use cloudflare::is_unknown_route_code;
-pub(crate) use credential::supplied_names;
+pub(crate) use credential::{check_secrets, supplied_names};
 pub(crate) use failure::{Blame, Failure};
 pub(crate) use mcp::{NOT_LOADED_YET, Portal};
 pub(crate) use policy::{bearer_for_reading, is_hidden, is_hidden_tool, needed_for, permitted};
